@@ -1,0 +1,1 @@
+"""The steps of one repair, as an editor-neutral, cancellable stream of events."""

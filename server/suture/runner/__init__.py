@@ -1,0 +1,1 @@
+"""Finds the interpreter, and starts, feeds and ends probes."""

@@ -1,0 +1,1 @@
+"""The repair tree, its policies and its budget. Knows no pytest and no model."""

@@ -1,0 +1,94 @@
+"""One tree that holds every candidate worth refining."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from suture.evidence import Score
+from suture.source.fingerprint import fingerprint
+from suture.source.program import Candidate
+
+ROOT = 0
+
+
+@dataclass(frozen=True)
+class Node:
+    id: int
+    parent: int | None
+    depth: int
+    candidate: Candidate
+    score: Score
+    origin: str  # "original", "edit", or the method that wrote it, such as "ldb" or "solver"
+    summary: str = ""  # the edit's description, or the strategy or diagnosis behind it
+    refined: int = 0  # REx's N
+    verdicts: tuple[str, ...] = ()  # the model's, on this node's own blocks
+    reflection: str = ""
+    critique: str = ""
+    # How unlikely the change is beforehand, as a negative log-likelihood; lower is likelier.
+    cost: float = 0.0
+
+
+class Tree:
+    """Safe to share between threads. Nodes are snapshots: read `tree[id]` for the latest."""
+
+    def __init__(
+        self,
+        original: Candidate,
+        score: Score,
+        on_change: Callable[[Node], None] = lambda node: None,
+    ) -> None:
+        self._lock = threading.Lock()
+        self._on_change = on_change
+        self._nodes = [Node(ROOT, None, 0, original, score, "original")]
+        self._ids = {fingerprint(original): ROOT}
+        on_change(self._nodes[ROOT])
+
+    def __getitem__(self, node_id: int) -> Node:
+        return self._nodes[node_id]
+
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(self._nodes)
+
+    def find(self, candidate: Candidate) -> Node | None:
+        """Return the node with the same syntax tree, if there is one."""
+        node_id = self._ids.get(fingerprint(candidate))
+        return None if node_id is None else self._nodes[node_id]
+
+    def add(
+        self,
+        parent: int,
+        candidate: Candidate,
+        score: Score,
+        origin: str,
+        summary: str = "",
+        cost: float = 0.0,
+    ) -> Node:
+        """Add a child. A duplicate adds nothing, and gives the node that is already there."""
+        with self._lock:
+            if known := self.find(candidate):
+                return known
+            depth = self._nodes[parent].depth + 1
+            node = Node(
+                len(self._nodes), parent, depth, candidate, score, origin, summary, cost=cost
+            )
+            self._nodes.append(node)
+            self._ids[fingerprint(candidate)] = node.id
+            self._on_change(node)
+        return node
+
+    def update(self, node_id: int, **changes: Any) -> Node:
+        with self._lock:
+            return self._replace(node_id, **changes)
+
+    def charge(self, node_id: int) -> Node:
+        """Count one more refinement of a node."""
+        with self._lock:
+            return self._replace(node_id, refined=self._nodes[node_id].refined + 1)
+
+    def _replace(self, node_id: int, **changes: Any) -> Node:
+        node = self._nodes[node_id] = replace(self._nodes[node_id], **changes)
+        self._on_change(node)
+        return node

@@ -1,0 +1,5 @@
+"""What the user can set, and where it is read from."""
+
+from suture.settings.values import STRATEGIES, Settings
+
+__all__ = ["STRATEGIES", "Settings"]

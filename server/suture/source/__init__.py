@@ -1,0 +1,1 @@
+"""Pure text: functions, basic blocks, splicing and diffs."""

@@ -1,0 +1,52 @@
+"""Telling duplicate candidates by their syntax tree, not their text."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import warnings
+from types import CodeType
+
+from suture.source.program import Candidate
+from suture.source.syntax import Syntax, walk
+
+# Wrong candidates provoke these by the hundred, and `catch_warnings` isn't thread-safe.
+warnings.filterwarnings("ignore", module="<candidate>")
+
+
+def fingerprint(candidate: Candidate) -> str | None:
+    """Return a key that ignores layout, comments and quoting, or None for a syntax error."""
+    parts = [_shape(text) for text in (candidate.text, *candidate.imports, *candidate.helpers)]
+    if None in parts:
+        return None
+    return hashlib.blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
+
+
+def _shape(text: str) -> object:
+    module = f"if 1:\n{text}" if text[:1] in " \t" else text
+    try:
+        # Compiling is quicker than dumping the tree, and it folds equivalent constants too.
+        return _code_shape(compile(module, "<candidate>", "exec", dont_inherit=True))
+    except (ValueError, RecursionError, MemoryError):
+        return None
+    except IndentationError:
+        return None
+    except SyntaxError as error:
+        if "nonlocal" in error.msg:  # its binding lies outside the text
+            return ast.dump(ast.parse(module, "<candidate>"))
+    # The project's Python may be newer than ours, and then has the last word.
+    syntax = Syntax(module)
+    if syntax.root.has_error:
+        return None
+    nodes = (node for node in walk(syntax.root) if not node.is_extra)
+    return [
+        syntax.text(n) if n.type == "string" or not n.child_count else (n.type, n.child_count)
+        for n in nodes
+    ]
+
+
+def _code_shape(code: CodeType) -> object:
+    constants = [_code_shape(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    signature = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
+    names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+    return code.co_code, code.co_exceptiontable, constants, names, signature
