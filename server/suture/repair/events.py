@@ -104,6 +104,7 @@ class Report:
     # When Suture chose the function: the likeliest ones, best first, as `path.py::name`.
     ranking: tuple[str, ...] = ()
     run: str | None = None  # the record's name, for `suture show`
+    memory_key: str | None = None  # names the function and its tests as they were
 
 
 @dataclass(frozen=True)
