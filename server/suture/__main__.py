@@ -1,0 +1,5 @@
+import sys
+
+from suture.cli import main
+
+sys.exit(main())

@@ -1,0 +1,131 @@
+"""Writing to the user's project, in such a way that nothing of theirs can be lost."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from suture.errors import SutureError
+from suture.repair.events import Report, WrittenTests
+from suture.source.text import SourceFile
+
+
+def apply_report(report: Report) -> Iterator[Path]:
+    """Write the tests and the patch, yielding each file once it is written."""
+    if report.written_tests is not None:
+        add_tests(report.written_tests)
+        yield report.written_tests.path
+    if report.status == "repaired" and report.program and report.patch:
+        replace_text(report.program.file, report.patch.new_text)
+        yield report.program.file.path
+
+
+def add_tests(tests: WrittenTests) -> None:
+    try:
+        tests.path.parent.mkdir(parents=True, exist_ok=True)
+        with open(tests.path, "xb") as file:
+            file.write(tests.text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise SutureError(
+            f"Can't create {tests.path}: {error.strerror}. Save the tests under another name."
+        ) from None
+
+
+def replace_text(file: SourceFile, text: str) -> None:
+    """Save `text` over a file that still holds what was read from it."""
+    path = Path(os.path.realpath(file.path))
+    try:
+        old, new = file.encode(file.text), file.encode(text)
+    except UnicodeEncodeError as error:
+        raise SutureError(
+            f"The patch wasn't applied: {error.object[error.start]!r} can't be saved in "
+            f"{file.encoding}. Convert {file.path} to UTF-8 and run Suture again."
+        ) from None
+    try:
+        with open(path, "r+b") as current:  # so that a read-only file is refused
+            before = os.fstat(current.fileno())
+            if current.read() != old:
+                raise SutureError(
+                    f"The patch wasn't applied: {file.path} has changed since it was read. "
+                    "Run Suture again."
+                )
+        if before.st_nlink > 1 or not _swap(path, new, before):
+            _overwrite(path, old, new)
+    except OSError as error:
+        raise SutureError(
+            f"The patch wasn't applied: can't write {file.path} ({error.strerror}). "
+            "The file is unchanged. Check its permissions and the free space."
+        ) from None
+    with suppress(OSError):
+        _outdate_bytecode(path, before)
+
+
+def _swap(path: Path, data: bytes, before: os.stat_result) -> bool:
+    """Replace the file in one step, if a new file can take over its owner and attributes."""
+    try:
+        draft = _save_copy(data, path, path.parent)
+    except PermissionError:
+        return False
+    try:
+        made = draft.stat()
+        if hasattr(os, "chown") and (made.st_uid, made.st_gid) != (before.st_uid, before.st_gid):
+            os.chown(draft, before.st_uid, before.st_gid)
+        shutil.copystat(path, draft)
+        os.utime(draft)
+        os.replace(draft, path)
+    except OSError:  # another's file, or one that is mounted by itself
+        return False
+    finally:
+        draft.unlink(missing_ok=True)
+    return True
+
+
+def _overwrite(path: Path, old: bytes, new: bytes) -> None:
+    """Write into the file itself, with a copy of the old bytes on disk meanwhile."""
+    backup = _save_copy(old, path, path.parent if os.access(path.parent, os.W_OK) else None)
+    try:
+        _write(path, new)
+    except OSError as error:
+        try:
+            _write(path, old)
+        except OSError:
+            raise SutureError(
+                f"Writing {path} failed part way ({error.strerror}). Restore it from {backup}."
+            ) from None
+        backup.unlink()
+        raise
+    backup.unlink()
+
+
+def _save_copy(data: bytes, path: Path, folder: Path | None) -> Path:
+    descriptor, name = tempfile.mkstemp(".suture", f".{path.name[:40]}.", folder)
+    os.close(descriptor)
+    try:
+        _write(Path(name), data)
+    except OSError:
+        os.unlink(name)
+        raise
+    return Path(name)
+
+
+def _write(path: Path, data: bytes) -> None:
+    with open(path, "r+b") as file:
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())
+
+
+def _outdate_bytecode(path: Path, before: os.stat_result) -> None:
+    """Python trusts a .pyc whose source has the same size and the same whole second."""
+    after = path.stat()
+    if int(after.st_mtime) == int(before.st_mtime):
+        try:
+            os.utime(path, (after.st_atime, int(after.st_mtime) + 1))
+        except PermissionError:  # only the owner may choose a time
+            time.sleep(1)
+            os.utime(path)

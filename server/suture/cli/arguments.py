@@ -1,0 +1,149 @@
+"""The command line's grammar. Values are checked where all settings are, in `suture.settings`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from suture import __version__
+from suture.errors import SutureError
+from suture.settings import STRATEGIES, Settings
+
+_TARGETS = """\
+TARGET is one of:
+  stats.py::median                a function, or Class.method
+  stats.py:12                     the function at that line
+  tests/test_stats.py::test_even  a failing test: Suture finds the function
+  tests/test_stats.py             any failing test in that file or folder
+  (nothing)                       any failing test
+
+Exit status: 0 repaired or passing; 1 not repaired, failing, untested or flaky;
+2 error; 130 interrupted."""
+
+
+def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
+    parser = _parser()
+    if not words:
+        parser.print_help()
+        parser.exit(2)
+    return parser.parse_args(words)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("argument --pytest-arg"):
+            raise SutureError("Join --pytest-arg to its value with =, as in --pytest-arg=-x.")
+        raise SutureError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="suture",
+        description="Repair a failing Python function, with a patch that has passed its tests.",
+        epilog="Start with `suture fix path.py::function`, or just `suture fix`.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"suture {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=epilog,
+            usage=None if epilog is None else "%(prog)s [TARGET] [options]",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    fix = command("fix", "search for a repair, and print the marks and the diff", _TARGETS)
+    fix.add_argument("--apply", action="store_true", help="write the patch to the file")
+    fix.add_argument(
+        "--write-tests",
+        action="store_true",
+        help="if no test reaches the function, have the model write some",
+    )
+    explain = command("explain", "mark where the tests go wrong, without a search", _TARGETS)
+    explain.set_defaults(apply=False, write_tests=False)
+    doctor = command(
+        "doctor",
+        "check the interpreter, pytest, the root and the model",
+        "With a TARGET, as for `suture fix`, the choices are those for its file.",
+    )
+    for each in (fix, explain, doctor):
+        each.add_argument("target", nargs="?", metavar="TARGET", help="see below")
+        _add_settings(each)
+
+    show = command("show", "print a past run's tree, prompts and replies")
+    show.add_argument("--list", action="store_true", help="list the latest runs here")
+    reject = command("reject", "don't offer a past run's patch again")
+    for each in (show, reject):
+        each.add_argument("run", nargs="?", metavar="RUN", help="default: the latest here")
+    for each in (fix, explain, doctor, show):
+        each.add_argument("--json", action="store_true", help="print one JSON object")
+
+    serve = command("serve", "run the language server on standard input and output")
+    # Language clients add this by themselves.
+    serve.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    """Each flag's `dest` is its field in `Settings`."""
+    default = Settings()
+    tests, model, search = map(parser.add_argument_group, ("tests", "model", "search"))
+
+    def number(group: argparse._ArgumentGroup, flag: str, name: str, summary: str) -> None:
+        value = getattr(default, flag[2:].replace("-", "_"))
+        summary += "" if value is None else f" (default: {value:g})"
+        group.add_argument(flag, type=_number, metavar=name, help=summary)
+
+    def switch_off(group: argparse._ArgumentGroup, field: str, summary: str) -> None:
+        group.add_argument(
+            f"--no-{field}", dest=field, action="store_false", default=None, help=summary
+        )
+
+    tests.add_argument(
+        "--python", metavar="CMD", help="the project's interpreter: a path or a command"
+    )
+    tests.add_argument("--tests", action="append", metavar="ID", help="run only these (repeatable)")
+    tests.add_argument(
+        "--pytest-arg",
+        action="append",
+        dest="pytest_args",
+        metavar="ARG",
+        help="pass on to pytest, as in --pytest-arg=-x (repeatable)",
+    )
+    number(tests, "--test-timeout", "SECONDS", "limit for one test")
+    tests.add_argument(
+        "--allow",
+        action="append",
+        metavar="KIND",
+        help="lift the guard on write, process or network (repeatable)",
+    )
+    number(tests, "--jobs", "N", "test processes at once")
+    switch_off(tests, "fork", "start a fresh process for every candidate")
+    model.add_argument("--model", metavar="NAME", help="default: none, so built-in edits only")
+    model.add_argument(
+        "--base-url",
+        metavar="URL",
+        help="an OpenAI-compatible endpoint; its key comes from SUTURE_API_KEY or OPENAI_API_KEY",
+    )
+    number(model, "--context-tokens", "N", "context size (default: 4096 on loopback, else 32000)")
+    number(model, "--max-calls", "N", "limit on model calls")
+    number(model, "--max-tokens", "N", "limit on tokens")
+    search.add_argument("--strategy", metavar="NAME", help=", ".join(STRATEGIES))
+    switch_off(search, "edits", "try no built-in edits")
+    number(search, "--timeout", "SECONDS", "limit for the whole repair")
+    number(search, "--seed", "N", "seed for random choices")
+    switch_off(search, "memory", "record nothing, and recall nothing")
+
+
+def _number(text: str) -> float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text

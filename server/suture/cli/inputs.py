@@ -1,0 +1,52 @@
+"""From parsed arguments to a target and its settings."""
+
+from __future__ import annotations
+
+import os
+import re
+from argparse import Namespace
+from pathlib import Path
+
+from suture.errors import SutureError
+from suture.repair.events import Target
+from suture.settings.load import Loaded, resolve_settings
+from suture.settings.options import OPTIONS
+
+# Compilers and linters add a column, and people paste it.
+_AT_LINE = re.compile(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?")
+_ONE_COLON = re.compile(r"(.+\.py):([^/\\]+)")
+
+
+def parse_target(text: str | None) -> Target:
+    if text is None:
+        return Target()
+    # A test's parameters may hold anything, so only the first `::` counts.
+    file, separator, name = text.partition("::")
+    if not file.strip() or (separator and not name):
+        raise SutureError(f"The target {text!r} is incomplete. Write it as path.py::function.")
+    if separator:
+        return Target(_absolute(file), name=name)
+    if not os.path.exists(text):
+        if match := _AT_LINE.fullmatch(text):
+            if int(match[2]) == 0:
+                raise SutureError(f"There is no line 0 in {match[1]}. Lines count from 1.")
+            return Target(_absolute(match[1]), line=int(match[2]))
+        if match := _ONE_COLON.fullmatch(text):
+            raise SutureError(f"A name follows two colons. Write {match[1]}::{match[2]}.")
+    return Target(_absolute(text))
+
+
+def settings_for(arguments: Namespace, target: Target) -> Loaded:
+    given = {option.camel: getattr(arguments, field, None) for field, option in OPTIONS.items()}
+    return resolve_settings(given, target.path or working_folder(), flags=True)
+
+
+def working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise SutureError("The current folder is gone. Change to the project's folder.") from None
+
+
+def _absolute(text: str) -> Path:
+    return Path(os.path.normpath(working_folder() / os.path.expanduser(text)))

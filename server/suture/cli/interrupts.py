@@ -1,0 +1,91 @@
+"""Turning Ctrl-C, a kill or a closed terminal into an orderly stop."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from suture.cancel import Cancel
+
+T = TypeVar("T")
+
+# Cancelled work ends its child processes within 2 s. A stuck thread must not hold the user.
+_STOP_SECONDS = 5
+
+
+class Interrupted(BaseException):
+    message = "Interrupted. No file was changed."
+
+    def __init__(self, signal_number: int) -> None:
+        self.status = 128 + signal_number
+
+
+@contextmanager
+def signals_interrupt() -> Iterator[None]:
+    """Raise `Interrupted` at the first signal. Later ones must not cut the clean-up short."""
+    previous = {number: signal.signal(number, _interrupt) for number in _stop_signals()}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def finish_uninterrupted() -> None:
+    """Let the rest of the command run to its end, as while it writes the user's file."""
+    for number in _stop_signals():
+        signal.signal(number, lambda number, frame: None)
+
+
+class Background(Generic[T]):
+    """Work on another thread, which is cancelled if the `with` block is left early."""
+
+    def __init__(self, work: Callable[[Cancel], T]) -> None:
+        self._cancel = Cancel()
+        self._done = threading.Event()
+        self._value: T
+        self._error: BaseException | None = None
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+
+    def __enter__(self) -> Background[T]:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._done.is_set():
+            self._cancel.set()
+            self._done.wait(_STOP_SECONDS)
+
+    def wait(self, seconds: float) -> bool:
+        return self._done.wait(seconds)
+
+    def result(self) -> T:
+        while not self.wait(0.2):  # on Windows, an endless wait is deaf to Ctrl-C
+            pass
+        if self._error is not None:
+            raise self._error
+        return self._value
+
+    def _run(self, work: Callable[[Cancel], T]) -> None:
+        try:
+            self._value = work(self._cancel)
+        except BaseException as error:
+            self._error = error
+        finally:
+            self._done.set()
+
+
+def _interrupt(number: int, frame: object) -> None:
+    finish_uninterrupted()
+    raise Interrupted(number)
+
+
+def _stop_signals() -> list[int]:
+    numbers: list[int] = [signal.SIGINT, signal.SIGTERM]
+    hang_up = getattr(signal, "SIGHUP", None)
+    if hang_up is not None and signal.getsignal(hang_up) != signal.SIG_IGN:  # as under nohup
+        numbers.append(hang_up)
+    return numbers

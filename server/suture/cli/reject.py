@@ -1,0 +1,29 @@
+"""`suture reject`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+from suture.cli.screen import Screen, prose
+from suture.cli.show import chosen_run
+from suture.errors import SutureError
+from suture.repair.memory import reject_fingerprint
+from suture.repair.store import state_folder
+
+
+def run(arguments: Namespace) -> int:
+    record = chosen_run(arguments.run)
+    key, fingerprint = record.content.get("memory_key"), record.content.get("fingerprint")
+    if not isinstance(key, str) or not isinstance(fingerprint, str):
+        raise SutureError(
+            f"Run {record.name} has no patch to reject. Name another from `suture show --list`."
+        )
+    if not reject_fingerprint(key, fingerprint):
+        raise SutureError(f"Can't save the rejection. Check that {state_folder()} is writable.")
+    message = (
+        f"Rejected the patch of run {record.name}. It won't be offered again while the function "
+        "and its tests are unchanged. Run `suture fix` to look for another."
+    )
+    Screen(sys.stdout).show(prose(message))
+    return 0
