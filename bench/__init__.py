@@ -1,0 +1,1 @@
+"""Benchmark drivers. Run one as `python -m bench.NAME`."""
