@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.DEFAULT_GOAL := help
+.PHONY: help install demo test test-compat lint
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' $(MAKEFILE_LIST) | while read -r target summary; do \
+		printf '%-14s%s\n' "$$target" "$$summary"; done
+
+install: $(VENV)/.installed ## Install Suture and its development tools into .venv
+
+demo: install ## Repair a bug in fixtures/median, leaving the file unchanged
+	$(BIN)/suture fix fixtures/median/stats.py::median --python $(BIN)/python --no-memory
+
+test: install ## Run the tests that need only Python
+	$(BIN)/python -m pytest -n 2 --ignore=tests/editors --ignore=tests/compat
+
+test-compat: install ## Run the probe on other versions of Python and pytest
+	$(BIN)/python -m pytest tests/compat
+
+lint: install ## Check style, formatting, types and layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+# The rule names pip, since a venv whose creation failed has an interpreter all the same.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Suture needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12" >&2; \
+		exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+include clients/editors.mk
