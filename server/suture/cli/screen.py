@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
 from suture.errors import SutureError
+from suture.source.diffs import git_lines
 from suture.source.text import split_lines
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def diff(text: str, head: str = "") -> list[Line]:
             wrap=False,
             is_patch=not head,
         )
-        for index, row in enumerate(split_lines(text))
+        for index, row in enumerate(git_lines(text))
     ]
 
 
@@ -154,4 +155,4 @@ def _plain(line: Line) -> str:
 
 
 def _layout_parts(text: str) -> Iterator[tuple[int, str]]:
-    return enumerate(re.split("([\f\u2028\u2029])", text))
+    return enumerate(re.split("([\r\f\u2028\u2029])", text))

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from suture.source.text import split_lines
+
+_GIT_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# Lines of context before and after a change, best first. Git wants at least one after.
+_CONTEXTS = ((3, 3), (2, 2), (1, 1), (0, 1))
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,10 @@ class Hunk:
 
 
 def hunks(old: str, new: str) -> list[Hunk]:
-    before, after = split_lines(old), split_lines(new)
+    return _hunks(split_lines(old), split_lines(new))
+
+
+def _hunks(before: list[str], after: list[str]) -> list[Hunk]:
     # Matching is quadratic, and a patch touches a small part of a file.
     head = _common_length(before, after)
     tail = _common_length(before[head:][::-1], after[head:][::-1])
@@ -44,29 +52,43 @@ def unified_diff(old: str, new: str, path: str, encoding: str = "utf-8") -> str:
     """Return a diff that `git apply` takes for a file saved in `encoding`."""
     if encoding == "utf-8-sig":
         old, new = f"\ufeff{old}", f"\ufeff{new}"
-    changes, lines = hunks(old, new), split_lines(old)
+    lines = git_lines(old)
+    changes = _hunks(lines, git_lines(new))
     if not changes:
         return ""
+
     # A diff travels as UTF-8, so in other encodings only ASCII context can match the file.
-    for context in (3, 2, 1):
-        body = "".join(_section(lines, changes, group, context) for group in _groups(changes))
-        if encoding.startswith("utf-8") or body.isascii():
-            break
-    end = "\t" if " " in path else ""
-    return f"--- a/{path}{end}\n+++ b/{path}{end}\n{body}"
+    def can_match(text: str) -> bool:
+        return encoding.startswith("utf-8") or text.isascii()
 
-
-def _groups(changes: list[Hunk]) -> list[list[Hunk]]:
     groups = [[changes[0]]]
     for hunk in changes[1:]:
-        if hunk.start - groups[-1][-1].end > 6:
+        between = lines[groups[-1][-1].end : hunk.start]
+        if len(between) > 6 or (not can_match("".join(between)) and can_match(between[0])):
             groups.append([])
         groups[-1].append(hunk)
-    return groups
+    body, growth = "", 0
+    for group in groups:
+        sections = [_section(lines, group, growth, *context) for context in _CONTEXTS]
+        body += next(filter(can_match, sections), sections[-1])
+        growth += _growth(group)
+    return f"--- {_header_name(f'a/{path}')}\n+++ {_header_name(f'b/{path}')}\n{body}"
 
 
-def _section(lines: list[str], changes: list[Hunk], group: list[Hunk], context: int) -> str:
-    start, end = max(group[0].start - context, 0), min(group[-1].end + context, len(lines))
+def git_lines(text: str) -> list[str]:
+    """Split as git does, for which a carriage return ends no line."""
+    return _GIT_LINE.findall(text)
+
+
+def _header_name(path: str) -> str:
+    quoted = re.sub(r'["\\\x00-\x1f\x7f]', lambda match: f"\\{ord(match[0]):03o}", path)
+    if quoted != path:
+        return f'"{quoted}"'
+    return f"{path}\t" if " " in path else path
+
+
+def _section(lines: list[str], group: list[Hunk], shift: int, before: int, after: int) -> str:
+    start, end = max(group[0].start - before, 0), min(group[-1].end + after, len(lines))
     rows, position = [], start
     for hunk in group:
         rows += [f" {line}" for line in lines[position : hunk.start]]
@@ -74,10 +96,14 @@ def _section(lines: list[str], changes: list[Hunk], group: list[Hunk], context: 
         rows += [f"+{line}" for line in hunk.lines]
         position = hunk.end
     rows += [f" {line}" for line in lines[position:end]]
-    new_start = start + _growth(changes[: changes.index(group[0])])
-    header = f"@@ -{start + 1},{end - start} +{new_start + 1},{end - start + _growth(group)} @@\n"
+    old, new = _range(start, end - start), _range(start + shift, end - start + _growth(group))
     unterminated = "\n\\ No newline at end of file\n"
-    return header + "".join(r if r.endswith(("\n", "\r")) else r + unterminated for r in rows)
+    body = "".join(row if row.endswith("\n") else row + unterminated for row in rows)
+    return f"@@ -{old} +{new} @@\n{body}"
+
+
+def _range(start: int, length: int) -> str:
+    return f"{start + 1 if length else start},{length}"
 
 
 def _growth(changes: list[Hunk]) -> int:

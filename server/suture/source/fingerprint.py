@@ -26,7 +26,8 @@ def _shape(text: str) -> object:
     module = f"if 1:\n{text}" if text[:1] in " \t" else text
     try:
         # Compiling is quicker than dumping the tree, and it folds equivalent constants too.
-        return _code_shape(compile(module, "<candidate>", "exec", dont_inherit=True))
+        code = compile(module, "<candidate>", "exec", dont_inherit=True, optimize=0)
+        return _code_shape(code)
     except (ValueError, RecursionError, MemoryError):
         return None
     except IndentationError:
@@ -40,13 +41,27 @@ def _shape(text: str) -> object:
         return None
     nodes = (node for node in walk(syntax.root) if not node.is_extra)
     return [
-        syntax.text(n) if n.type == "string" or not n.child_count else (n.type, n.child_count)
-        for n in nodes
+        syntax.text(node)
+        if node.type == "string" or not node.child_count
+        else (node.type, sum(not child.is_extra for child in node.children))
+        for node in nodes
     ]
 
 
 def _code_shape(code: CodeType) -> object:
-    constants = [_code_shape(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    constants = list(map(_constant_shape, code.co_consts))
     signature = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
     names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
     return code.co_code, code.co_exceptiontable, constants, names, signature
+
+
+def _constant_shape(constant: object) -> object:
+    if isinstance(constant, CodeType):
+        return _code_shape(constant)
+    if isinstance(constant, tuple):
+        return tuple(map(_constant_shape, constant))
+    if isinstance(constant, frozenset):  # its order differs between processes
+        return {"set": sorted(ascii(_constant_shape(item)) for item in constant)}
+    if type(constant) is int and constant.bit_length() > 64:  # too long for decimal, perhaps
+        return {"int": hex(constant)}
+    return constant

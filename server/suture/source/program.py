@@ -54,7 +54,10 @@ class Program:
             lines.insert(self._helper_row(), added.replace("\n", newline))
         if candidate.imports:
             added = "".join(f"{statement.strip()}\n" for statement in candidate.imports)
-            lines.insert(self._import_row(), added.replace("\n", newline))
+            row = self._import_row()
+            if row == self._first_code_row():  # the module's first import stands apart
+                added += "\n\n" if row == self._helper_row() else "\n"
+            lines.insert(row, added.replace("\n", newline))
         if unterminated:
             lines[-1] = lines[-1].rstrip("\r\n")
         return "".join(lines)
@@ -88,16 +91,20 @@ class Program:
             if "import" not in statement.type and not (index == 0 and is_docstring(statement)):
                 break
             row = syntax.span(statement).end_line
-        return statements[0].start_point[0] if row is None else row
+        return self._first_code_row() if row is None else row
+
+    def _first_code_row(self) -> int:
+        return code_children(self.function.syntax.root)[0].start_point[0]
 
 
 def _keep_unchanged(old: list[str], new: list[str], newline: str) -> list[str]:
-    """Give new lines the file's ending, while unchanged lines keep the one that they had."""
+    """Give new lines the file's ending. Where endings are mixed, each place keeps its own."""
     result = [line.rstrip("\r\n") + newline for line in new]
     if any(_ending(line) != newline for line in old):
         matcher = difflib.SequenceMatcher(None, [with_unix_newlines(x) for x in old], new, False)
-        for old_start, new_start, size in matcher.get_matching_blocks():
-            result[new_start : new_start + size] = old[old_start : old_start + size]
+        for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+            for index, line in zip(range(new_start, new_end), old[old_start:old_end], strict=False):
+                result[index] = new[index].rstrip("\r\n") + _ending(line)
     return result
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import tree_sitter_python
 from tree_sitter import Language, Node, Parser
 
+from suture.source.brackets import parse_with_lines_joined
 from suture.source.text import Span, with_unix_newlines
 
 _PYTHON = Language(tree_sitter_python.language())
@@ -19,6 +20,8 @@ class Syntax:
         self.data = with_unix_newlines(text).encode("utf-8", "replace")
         self.lines = self.data.split(b"\n")
         self._tree = Parser(_PYTHON).parse(self.data)
+        if self._tree.root_node.has_error:
+            self._tree = parse_with_lines_joined(Parser(_PYTHON), self.data) or self._tree
         self.root = self._tree.root_node
 
     def text(self, node: Node) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import re
+import stat
 import tokenize
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +50,10 @@ def read_source(path: Path, buffer: str | None = None) -> SourceFile:
         _refuse_large(path, len(buffer))
         return SourceFile(path, buffer.removeprefix("\ufeff"))
     try:
-        _refuse_large(path, path.stat().st_size)
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device may never end
+            raise SutureError(f"{path} isn't a file. Name a Python file.")
+        _refuse_large(path, status.st_size)
         data = path.read_bytes()
     except FileNotFoundError:
         raise SutureError(f"There is no file {path}. Check the path.") from None
@@ -58,8 +62,7 @@ def read_source(path: Path, buffer: str | None = None) -> SourceFile:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise SutureError(f"{path} is saved as UTF-16, which Python can't run. Save it as UTF-8.")
     try:
-        head = io.BytesIO(data[:2000].replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
-        encoding, _ = tokenize.detect_encoding(head.readline)
+        encoding = _declared_encoding(data)
         return SourceFile(path, data.decode(encoding), encoding)
     except (SyntaxError, UnicodeDecodeError, LookupError) as error:
         raise SutureError(
@@ -74,6 +77,16 @@ def split_lines(text: str) -> list[str]:
 
 def with_unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _declared_encoding(data: bytes) -> str:
+    mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    # `tokenize` wants these lines in UTF-8, though Python itself doesn't.
+    lines = data[len(mark) :].splitlines(keepends=True)[:2]
+    head = b"".join(line.rstrip(b"\r\n") + b"\n" for line in lines)
+    ascii_head = head.decode("ascii", "replace").encode("ascii", "replace")
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(mark + ascii_head).readline)
+    return "utf-8" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def _refuse_large(path: Path, size: int) -> None:
