@@ -7,7 +7,7 @@ EDITOR_DRIVERS := $(VENV)/.editor-drivers
 .PHONY: vsix lint-editors test-editors
 
 $(NODE_MODULES): $(VSCODE)/package.json $(VSCODE)/package-lock.json
-	cd $(VSCODE) && npm ci --no-audit --no-fund
+	cd $(VSCODE) && npm ci --ignore-scripts --loglevel=error --no-audit --no-fund
 
 $(EDITOR_DRIVERS): tests/editors/requirements.txt | install
 	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
@@ -16,7 +16,9 @@ $(EDITOR_DRIVERS): tests/editors/requirements.txt | install
 vsix: install $(NODE_MODULES) ## Build dist/suture.vsix, with the server's wheel inside
 	rm -rf $(VSCODE)/bundled
 	$(VENV)/bin/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(VSCODE)/bundled .
-	cp LICENSE $(VSCODE)/bundled/LICENSE
+	cp LICENSE $(VSCODE)/LICENSE
+	cd $(VSCODE) && tail -n +1 $$(npm ls --omit=dev --all --parseable | \
+		sed -n 's|.*/$(VSCODE)/\(.*\)|\1/[Ll][Ii][Cc]*|p') > bundled/third-party-licenses.txt
 	mkdir -p dist
 	cd $(VSCODE) && npm run --silent package -- --out ../../dist/suture.vsix
 

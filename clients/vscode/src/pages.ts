@@ -1,0 +1,101 @@
+/** What the preview tab shows for a patch, a node of the tree, or written tests. */
+
+import * as path from "node:path";
+import * as vscode from "vscode";
+import type { Change, Preview, TreeNode, WrittenTests } from "./protocol";
+import { oneLine } from "./text";
+
+export interface Page {
+  kind: "patch" | "partial" | "node" | "tests";
+  repair: number;
+  file: vscode.Uri;
+  title: string;
+  /** With no old text, the new text is shown alone. */
+  oldText?: string;
+  newText: string;
+  /** The line of the new text to scroll to. */
+  line: number;
+  lenses: vscode.CodeLens[];
+}
+
+// Further from the change than this, the function's first line may be off the screen.
+const NEARBY_LINES = 10;
+
+export function patchPage(preview: Preview): Page {
+  const { id, partial, warnings } = preview;
+  const page = diffPage(preview, id);
+  const top = headingLine(preview, preview.range.start.line);
+  const evidence = oneLine(preview.evidence);
+  const lenses = partial
+    ? [
+        lens(top, "$(warning) Partial attempt, not a repair"),
+        lens(top, evidence),
+        lens(top, "Close", "suture.closePreview"),
+      ]
+    : [
+        lens(top, "$(check) Accept", "suture.apply", { id }),
+        lens(top, "$(discard) Reject", "suture.reject", { id }),
+        lens(top, "$(arrow-right) Next candidate", "suture.next", { id }),
+        lens(top, `$(beaker) ${evidence}${preview.stale ? " (Accept will test it again)" : ""}`),
+      ];
+  // Lenses on one line share a row and don't wrap, so each warning gets a line under the change.
+  const below = page.line + (preview.hunks[0]?.lines.length ?? 0);
+  const last = preview.newText.split(/\r\n|\r|\n/).length - 1;
+  for (const [index, warning] of warnings.entries()) {
+    const title = `$(warning) ${oneLine(warning)}`;
+    lenses.push(lens(Math.min(below + index, last), title, "suture.showWarnings", warnings));
+  }
+  const title = `${partial ? "Partial attempt at" : "Repair of"} ${preview.function}`;
+  return { ...page, kind: partial ? "partial" : "patch", title, lenses };
+}
+
+export function nodePage(change: Change, repair: number, node: TreeNode): Page {
+  const top = headingLine(change);
+  return {
+    ...diffPage(change, repair),
+    kind: "node",
+    title: `Candidate ${node.id} for ${change.function}`,
+    lenses: [
+      lens(top, `Candidate ${node.id} (${oneLine(node.origin)}), not offered`),
+      lens(top, `${node.passed} of ${node.total} tests pass`),
+      lens(top, "Close", "suture.closePreview"),
+    ],
+  };
+}
+
+export function testsPage({ id, uri, text }: WrittenTests): Page {
+  const file = vscode.Uri.parse(uri);
+  const name = oneLine(vscode.workspace.asRelativePath(file));
+  return {
+    kind: "tests",
+    repair: id,
+    file,
+    title: path.basename(file.fsPath),
+    newText: text,
+    line: 0,
+    lenses: [
+      lens(0, `$(add) Add as ${name}`, "suture.addTests", { id }),
+      lens(0, "Close", "suture.closePreview"),
+      lens(0, "$(warning) A model wrote these tests. Check that they say what you mean"),
+    ],
+  };
+}
+
+function diffPage({ uri, oldText, newText, hunks }: Change, repair: number) {
+  return { repair, file: vscode.Uri.parse(uri), oldText, newText, line: hunks[0]?.start ?? 0 };
+}
+
+/** Above the first change, and not between its red and green lines. */
+function headingLine({ hunks }: Change, functionStart = -Infinity): number {
+  const change = hunks[0]?.start ?? 0;
+  const isNearby = functionStart <= change && change - functionStart <= NEARBY_LINES;
+  return isNearby ? functionStart : Math.max(change - 1, 0);
+}
+
+function lens(line: number, title: string, command = "", ...args: unknown[]): vscode.CodeLens {
+  return new vscode.CodeLens(new vscode.Range(line, 0, line, 0), {
+    title,
+    command,
+    arguments: args,
+  });
+}

@@ -1,0 +1,146 @@
+/** The server process and the connection to it. */
+
+import * as vscode from "vscode";
+import {
+  type DynamicFeature,
+  ExecuteCommandRequest,
+  type InitializeParams,
+  LanguageClient,
+  RevealOutputChannelOn,
+  State,
+  type StaticFeature,
+} from "vscode-languageclient/node";
+import { findServer } from "./discovery";
+import type { CarriedServer } from "./install";
+import { log, showError } from "./log";
+import { configure, type Target } from "./protocol";
+import { projectSettings, userOnlySettings } from "./settings";
+import { describeError } from "./text";
+
+export type Health = "starting" | "ready" | "stopped";
+
+export class Server {
+  health: Health = "starting";
+  private readonly changed = new vscode.EventEmitter<Health>();
+  readonly onDidChangeHealth = this.changed.event;
+
+  private client: LanguageClient | undefined;
+  private lastChange: Promise<void> = Promise.resolve();
+  private restartIsQueued = false;
+
+  /** `listen` registers handlers on each new client, before it starts. */
+  constructor(
+    private readonly carried: CarriedServer,
+    private readonly secrets: vscode.SecretStorage,
+    private readonly listen: (client: LanguageClient) => void,
+  ) {}
+
+  /** Requests that arrive while a restart is waiting its turn share that restart. */
+  restart(): Promise<void> {
+    if (this.restartIsQueued) return this.lastChange;
+    this.restartIsQueued = true;
+    return this.enqueue(async () => {
+      this.restartIsQueued = false;
+      await this.stopClient();
+      await this.startClient();
+    });
+  }
+
+  install(): Promise<void> {
+    return this.enqueue(async () => {
+      await this.stopClient();
+      if (await this.carried.install()) await this.startClient();
+    });
+  }
+
+  stop(): Promise<void> {
+    return this.enqueue(() => this.stopClient());
+  }
+
+  /** The running client. If there is none, this tries again, which tells the user what is wrong. */
+  async connection(): Promise<LanguageClient | undefined> {
+    await this.lastChange;
+    if (!this.client?.isRunning()) await this.restart();
+    return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  async execute(command: string, target: Target): Promise<void> {
+    const client = await this.connection();
+    if (!client) return;
+    // Sent with every command, so that a changed setting or a restarted server is never missed.
+    await client.sendNotification(configure, await userOnlySettings(this.secrets));
+    await client.sendRequest(ExecuteCommandRequest.type, { command, arguments: [target] });
+  }
+
+  private enqueue(change: () => Promise<void>): Promise<void> {
+    this.lastChange = this.lastChange.then(change).catch((error: unknown) => {
+      this.setHealth("stopped");
+      showError(`Suture's server did not start: ${describeError(error)}`);
+    });
+    return this.lastChange;
+  }
+
+  private async startClient(): Promise<void> {
+    this.setHealth("starting");
+    const program = vscode.workspace.isTrusted ? await findServer(this.carried) : undefined;
+    if (!program) {
+      this.setHealth("stopped");
+      return;
+    }
+    this.client = new Client(program);
+    this.client.onDidChangeState(({ newState }) => {
+      if (newState === State.Running) this.setHealth("ready");
+      else this.setHealth(newState === State.Starting ? "starting" : "stopped");
+    });
+    this.listen(this.client);
+    await this.client.start();
+  }
+
+  private async stopClient(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    if (!client?.isRunning()) return;
+    await client.dispose(5000).catch((error: unknown) => log.warn(describeError(error)));
+  }
+
+  private setHealth(health: Health): void {
+    this.health = health;
+    this.changed.fire(health);
+  }
+}
+
+class Client extends LanguageClient {
+  constructor(program: string) {
+    super(
+      "suture",
+      "Suture",
+      { command: program, args: ["serve"] },
+      {
+        documentSelector: [{ scheme: "file", language: "python" }],
+        outputChannel: log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        middleware: {
+          workspace: {
+            configuration: ({ items }) =>
+              Promise.all(
+                items.map(({ scopeUri }) =>
+                  projectSettings(scopeUri ? vscode.Uri.parse(scopeUri) : undefined),
+                ),
+              ),
+          },
+        },
+      },
+    );
+  }
+
+  protected override fillInitializeParams(params: InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { suture: true };
+  }
+
+  /** The extension registers the commands itself, so that they exist while the server doesn't. */
+  override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {
+    const method = "registrationType" in feature && feature.registrationType.method;
+    if (method !== ExecuteCommandRequest.method) super.registerFeature(feature);
+  }
+}
