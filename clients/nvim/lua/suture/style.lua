@@ -1,0 +1,123 @@
+--- Colours, and the layout of virtual lines.
+
+local M = {}
+
+local LINKS = {
+  SutureLens = "LspCodeLens",
+  SutureCommand = "Special",
+  SutureValues = "LspInlayHint",
+  SutureOk = "DiagnosticOk",
+  SutureWarning = "DiagnosticWarn",
+  SutureError = "DiagnosticError",
+}
+
+local function tint(colour, share)
+  local normal = vim.api.nvim_get_hl(0, { name = "Normal", link = false })
+  local background = normal.bg or (vim.o.background == "dark" and 0x101010 or 0xffffff)
+  local mixed = 0
+  for _, unit in ipairs({ 0x10000, 0x100, 1 }) do
+    local from, to = math.floor(background / unit) % 256, math.floor(colour / unit) % 256
+    mixed = mixed + math.floor(from + (to - from) * share) * unit
+  end
+  return mixed
+end
+
+--- Many colour schemes give DiffDelete no background, so red and green are mixed from Normal's.
+local function define()
+  local dark = vim.o.background == "dark"
+  local groups = {
+    SutureRemoved = { bg = tint(0xf04040, 0.22), ctermbg = dark and 52 or 224 },
+    SutureRemovedText = { bg = tint(0xf04040, 0.5), ctermbg = dark and 124 or 217 },
+    SutureAdded = { bg = tint(0x30c050, 0.2), ctermbg = dark and 22 or 194 },
+    SutureAddedText = { bg = tint(0x30c050, 0.45), ctermbg = dark and 28 or 157 },
+  }
+  for name, link in pairs(LINKS) do
+    groups[name] = { link = link }
+  end
+  for name, group in pairs(groups) do
+    vim.api.nvim_set_hl(0, name, vim.tbl_extend("error", group, { default = true }))
+  end
+end
+
+define()
+vim.api.nvim_create_autocmd("ColorScheme", {
+  group = vim.api.nvim_create_augroup("suture.style", {}),
+  callback = define,
+})
+
+function M.erase(namespace)
+  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+    vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  end
+end
+
+--- The columns of text in the narrowest window on a buffer.
+function M.width(buf)
+  local width = vim.o.columns
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    -- Two are kept for a sign column, which comes with the first mark.
+    width = math.min(width, vim.api.nvim_win_get_width(win) - vim.fn.getwininfo(win)[1].textoff - 2)
+  end
+  return width
+end
+
+--- Breaks text at spaces, and a word that is too long anywhere.
+---@return string[]
+function M.wrap(text, width)
+  width = math.max(width, 20)
+  local lines = {}
+  for paragraph in text:gmatch("[^\n]+") do
+    local line = nil
+    for word in paragraph:gmatch("%S+") do
+      if line and vim.fn.strdisplaywidth(line .. " " .. word) <= width then
+        line = line .. " " .. word
+      else
+        lines[#lines + 1] = line
+        line = word
+        while vim.fn.strchars(line) > width do
+          table.insert(lines, vim.fn.strcharpart(line, 0, width))
+          line = vim.fn.strcharpart(line, width)
+        end
+      end
+    end
+    lines[#lines + 1] = line
+  end
+  return lines
+end
+
+--- Virtual lines for `notes`, each a text and its colour. The commands share the first note's line
+--- if they fit there.
+---@param notes [string, string][]
+---@param commands string[]
+function M.caption(buf, row, notes, commands)
+  local source = vim.api.nvim_buf_get_lines(buf, row, row + 1, false)[1] or ""
+  local margin = { source:match("^%s*") .. "▎", notes[1][2] }
+  local width = M.width(buf) - vim.fn.strdisplaywidth(margin[1])
+  local offer = ":Suture " .. table.concat(commands, " | ")
+  local fits = vim.fn.strdisplaywidth(notes[1][1] .. "   " .. offer) <= width
+  local lines = {}
+  for _, note in ipairs(notes) do
+    for _, line in ipairs(M.wrap(note[1], width)) do
+      table.insert(lines, { margin, { line, note[2] } })
+    end
+  end
+  if fits and lines[1] then
+    table.insert(lines[1], { "   " .. offer, "SutureCommand" })
+  else
+    table.insert(lines, { margin, { offer, "SutureCommand" } })
+  end
+  return lines
+end
+
+--- Neovim leaves virtual lines above a buffer's first line scrolled out of sight.
+function M.uncover_top(buf, count)
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    vim.api.nvim_win_call(win, function()
+      if vim.fn.line("w0") == 1 then
+        vim.fn.winrestview({ topfill = count })
+      end
+    end)
+  end
+end
+
+return M
