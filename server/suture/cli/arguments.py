@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NoReturn
 
 from suture import __version__
@@ -99,7 +98,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     def number(group: argparse._ArgumentGroup, flag: str, name: str, summary: str) -> None:
         value = getattr(default, flag[2:].replace("-", "_"))
         summary += "" if value is None else f" (default: {value:g})"
-        group.add_argument(flag, type=_number, metavar=name, help=summary)
+        group.add_argument(flag, metavar=name, help=summary)
 
     def switch_off(group: argparse._ArgumentGroup, field: str, summary: str) -> None:
         group.add_argument(
@@ -140,10 +139,3 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     number(search, "--timeout", "SECONDS", "limit for the whole repair")
     number(search, "--seed", "N", "seed for random choices")
     switch_off(search, "memory", "record nothing, and recall nothing")
-
-
-def _number(text: str) -> float | str:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return text

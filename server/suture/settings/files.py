@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
 from suture.errors import SutureError
+
+_MENTION = re.compile(r"""tool["']?\s*\.\s*["']?suture|\bsuture["']?\s*(\.|=\s*\{)""")
 
 
 def user_file() -> Path:
@@ -37,7 +40,7 @@ def project_table(near: Path) -> tuple[Path, dict[str, Any]] | None:
             continue
         text = _read(path)
         # A fault in a file that doesn't concern Suture is for its own tools to report.
-        if "suture" in text and (table := _suture_table(path, _parse(path, text))) is not None:
+        if _MENTION.search(text) and (table := _suture_table(path, _parse(path, text))) is not None:
             return path, table
     return None
 

@@ -58,26 +58,33 @@ def _switch(value: object, folder: Path) -> bool:
     return value
 
 
+def _number(value: object) -> float:
+    """Flags are text, and people quote numbers in files too."""
+    if isinstance(value, str):
+        return int(value) if value.strip().lstrip("+-").isdecimal() else float(value)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError
+    return value
+
+
 def _seconds(value: object, folder: Path) -> float:
     # The upper bound keeps waits within what the operating system's timers take.
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= 1e6:
+    if not 0 < (seconds := _number(value)) <= 1e6:
         raise ValueError
-    return float(value)
+    return float(seconds)
 
 
 def _whole(least: float) -> Callable[[object, Path], int]:
     def parse(value: object, folder: Path) -> int:
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        if (number := _number(value)) % 1 != 0 or number < least:
             raise ValueError
-        return value
+        return int(number)
 
     return parse
 
 
 def _strategy(value: object, folder: Path) -> str:
-    if (name := _text(value, folder)) not in STRATEGIES:
+    if (name := _text(value, folder).lower()) not in STRATEGIES:
         raise ValueError
     return name
 
