@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from suture import __version__
@@ -23,21 +23,40 @@ Exit status: 0 repaired or passing; 1 not repaired, failing, untested or flaky;
 
 
 def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
-    parser = _parser()
+    parser, commands = _parsers()
     if not words:
         parser.print_help()
         parser.exit(2)
-    return parser.parse_args(words)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:
+        commands[arguments.command].refuse(unknown[0])
+    for name, value in vars(arguments).items():
+        # Mostly an unset shell variable, and falling back to a default would hide that.
+        if value == "" and name not in ("target", "run"):
+            raise SutureError(f"--{name.replace('_', '-')} is empty. Give a value, or omit it.")
+    return arguments
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if message.startswith("argument --pytest-arg"):
             raise SutureError("Join --pytest-arg to its value with =, as in --pytest-arg=-x.")
-        raise SutureError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+        end = "" if message.endswith("?") else "."
+        raise SutureError(f"{message[0].upper()}{message[1:]}{end} See `{self.prog} --help`.")
+
+    def refuse(self, word: str) -> NoReturn:
+        from difflib import get_close_matches
+
+        if not word.startswith("-"):
+            self.error(f"unexpected argument {word!r}")
+        flag = word.partition("=")[0]  # its value may be a key
+        if "key" in flag:
+            raise SutureError(f"There is no flag {flag}. Put the key in SUTURE_API_KEY.")
+        close = get_close_matches(flag, list(self._option_string_actions), n=1, cutoff=0.7)
+        self.error(f"unknown flag {flag}" + "".join(f". Did you mean {each}?" for each in close))
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parsers() -> tuple[_Parser, Mapping[str, _Parser]]:
     parser = _Parser(
         prog="suture",
         description="Repair a failing Python function, with a patch that has passed its tests.",
@@ -87,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     serve = command("serve", "run the language server on standard input and output")
     # Language clients add this by themselves.
     serve.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
-    return parser
+    return parser, commands.choices
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
