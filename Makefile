@@ -10,6 +10,7 @@ help: ## List these targets
 		printf '%-14s%s\n' "$$target" "$$summary"; done
 
 install: $(VENV)/.installed ## Install Suture and its development tools into .venv
+	@$(BIN)/python -m compileall -q server
 
 demo: install ## Repair a bug in fixtures/median, leaving the file unchanged
 	$(BIN)/suture fix fixtures/median/stats.py::median --python $(BIN)/python --no-memory

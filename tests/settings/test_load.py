@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+import platformdirs
 import pytest
 
 from suture.errors import SutureError
@@ -158,6 +159,12 @@ def test_files_as_people_save_them(load, tmp_path, encoding, newline):
 
     write_project(tmp_path, {"pyproject.toml": saved("[tool.suture] # é\nseed = 4\n")})
     assert load(user=saved('model = "café"\n\n')).settings == Settings(seed=4, model="café")
+
+
+@pytest.mark.parametrize("home", ["", "/elsewhere"])
+def test_the_users_file_is_in_the_platforms_usual_place(monkeypatch, home):
+    monkeypatch.setenv("XDG_CONFIG_HOME", home)
+    assert user_file().parent == platformdirs.user_config_path("suture", appauthor=False)
 
 
 def test_the_users_file_may_be_pasted_from_a_project(load):

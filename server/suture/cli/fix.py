@@ -1,84 +1,31 @@
-"""`suture fix` and `suture explain`."""
+"""`suture fix` and `suture explain`: starting pytest first, so that the engine loads meanwhile."""
 
 from __future__ import annotations
 
-import json
-import sys
+import gc
+import os
 from argparse import Namespace
-from dataclasses import replace
-from pathlib import Path
+from contextlib import suppress
 
 from suture.cli.inputs import parse_target, settings_for, working_folder
-from suture.cli.interrupts import Background, Interrupted, finish_uninterrupted
-from suture.cli.progress import Watcher
-from suture.cli.render import report_lines, status_lines, verdict_lines
-from suture.cli.screen import Screen
 from suture.errors import SutureError
-from suture.repair.events import Report, Request
-from suture.repair.report_json import patch_json, report_json
-
-_EXIT_STATUS = {"repaired": 0, "passing": 0, "error": 2}
-_REFRESH_SECONDS = 0.1
+from suture.runner.project import find_project
+from suture.runner.spares import end_spares, start_spare
 
 
 def run(arguments: Namespace) -> int:
-    target = parse_target(arguments.target)
+    target, folder = parse_target(arguments.target), working_folder()
     loaded = settings_for(arguments, target)
-    request = Request(
-        target,
-        loaded.settings,
-        working_folder(),
-        explain_only=arguments.command == "explain",
-        write_tests=arguments.write_tests,
-    )
-    output, errors = Screen(sys.stdout), Screen(sys.stderr)
-    watcher = Watcher(errors)
-    for warning in loaded.warnings:
-        watcher.note(warning, "warning")
     try:
-        found = _watch_repair(request, watcher)
-        finish_uninterrupted()
-        status = _EXIT_STATUS.get(found.status, 1)
-    except Interrupted as interruption:
-        found, status = watcher.so_far(interruption.message), interruption.status
-    for note in found.notes:
-        watcher.note(note)
-    report = replace(found, notes=tuple(dict.fromkeys((*loaded.warnings, *found.notes))))
+        if os.path.exists(path := target.path or folder):
+            with suppress(SutureError):  # the engine meets it again, and reports it
+                start_spare(find_project(path, folder, loaded.settings))
+        # Imports make no garbage, yet every collection would search all that they made.
+        gc.disable()
+        from suture.cli.repairing import repair_and_report
 
-    applied: list[Path] = []
-    if arguments.apply and report.status != "error" and (refusal := _apply(report, applied)):
-        report, status = replace(report, status="error", message=refusal), 2
-
-    if arguments.json:
-        data = report_json(report) | {"applied": [str(path) for path in applied]}
-        if report.status == "error" and report.patch:
-            data["unapplied_patch"] = patch_json(report.patch)
-        output.write(json.dumps(data, indent=2) + "\n")
-    elif found.status == "error":
-        output.show(verdict_lines(found.verdicts, found.program, found.file))
-    else:
-        output.show(report_lines(found, applied, advise=report.status != "error"))
-    if report.status == "error":
-        errors.show(status_lines("error", report.message))
-    return status
-
-
-def _watch_repair(request: Request, watcher: Watcher) -> Report:
-    from suture.repair.run import repair
-
-    with watcher, Background(lambda cancel: repair(request, watcher.listen, cancel)) as work:
-        while not work.wait(_REFRESH_SECONDS):
-            watcher.refresh()
-        return work.result()
-
-
-def _apply(report: Report, applied: list[Path]) -> str | None:
-    """Add the files that were written to `applied`, and return why any other wasn't."""
-    from suture.cli.apply import apply_report
-
-    try:
-        for path in apply_report(report):
-            applied.append(path)
-    except SutureError as error:
-        return str(error)
-    return None
+        gc.freeze()
+        gc.enable()
+        return repair_and_report(arguments, target, loaded)
+    finally:
+        end_spares()

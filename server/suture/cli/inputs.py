@@ -6,9 +6,9 @@ import os
 import re
 from argparse import Namespace
 from pathlib import Path
+from typing import NamedTuple
 
 from suture.errors import SutureError
-from suture.repair.events import Target
 from suture.settings.load import Loaded, resolve_settings
 from suture.settings.options import OPTIONS
 
@@ -17,26 +17,34 @@ _AT_LINE = re.compile(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?")
 _ONE_COLON = re.compile(r"(.+\.py):([^/\\]+)")
 
 
-def parse_target(text: str | None) -> Target:
+class Place(NamedTuple):
+    """The engine's `Target`, before the engine is imported."""
+
+    path: Path | None = None
+    name: str | None = None
+    line: int | None = None
+
+
+def parse_target(text: str | None) -> Place:
     if text is None:
-        return Target()
+        return Place()
     # A test's parameters may hold anything, so only the first `::` counts.
     file, separator, name = text.partition("::")
     if not file.strip() or (separator and not name):
         raise SutureError(f"The target {text!r} is incomplete. Write it as path.py::function.")
     if separator:
-        return Target(_absolute(file), name=name)
+        return Place(_absolute(file), name=name)
     if not os.path.exists(text):
         if match := _AT_LINE.fullmatch(text):
             if int(match[2]) == 0:
                 raise SutureError(f"There is no line 0 in {match[1]}. Lines count from 1.")
-            return Target(_absolute(match[1]), line=int(match[2]))
+            return Place(_absolute(match[1]), line=int(match[2]))
         if match := _ONE_COLON.fullmatch(text):
             raise SutureError(f"A name follows two colons. Write {match[1]}::{match[2]}.")
-    return Target(_absolute(text))
+    return Place(_absolute(text))
 
 
-def settings_for(arguments: Namespace, target: Target) -> Loaded:
+def settings_for(arguments: Namespace, target: Place) -> Loaded:
     given = {option.camel: getattr(arguments, field, None) for field, option in OPTIONS.items()}
     return resolve_settings(given, target.path or working_folder(), flags=True)
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import codecs
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
-
-import platformdirs
 
 from suture.errors import SutureError
 
@@ -16,6 +15,12 @@ _MENTION = re.compile(r"""tool["']?\s*\.\s*["']?suture|\bsuture["']?\s*(\.|=\s*\
 
 
 def user_file() -> Path:
+    if sys.platform == "linux":  # importing platformdirs would delay the start of pytest
+        folder = Path(os.environ.get("XDG_CONFIG_HOME", ""))
+        folder = folder if folder.is_absolute() else Path(os.path.expanduser("~/.config"))
+        return folder / "suture" / "config.toml"
+    import platformdirs
+
     return platformdirs.user_config_path("suture", appauthor=False) / "config.toml"
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from suture.errors import SutureError
-from suture.probe.secrets import redact
 from suture.settings.files import project_table, user_file, user_table
 from suture.settings.options import OPTIONS, Option
 from suture.settings.values import Settings
@@ -163,11 +161,15 @@ def _is_unset(value: object) -> bool:
 
 
 def _advice(key: str, known: Iterable[str]) -> str:
+    import difflib
+
     if close := difflib.get_close_matches(key, list(known), n=1):
         return f"Did you mean {close[0]}?"
     return f"The settings are {', '.join(known)}."
 
 
 def _shown(value: object) -> str:
+    from suture.probe.secrets import redact
+
     text = str(value).lower() if isinstance(value, bool) else redact(repr(value))
     return text if len(text) <= 80 else f"{text[:77]}..."
