@@ -1,0 +1,1 @@
+"""The built-in proposer: small edits that undo common mistakes, likeliest first."""

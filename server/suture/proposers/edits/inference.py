@@ -1,0 +1,79 @@
+"""A guess at an expression's type, from the traced variables. It only orders edits."""
+
+from __future__ import annotations
+
+import ast
+
+from suture.proposers.edits.clues import Clues
+from suture.proposers.edits.parsing import callee_name, dotted
+
+_RESULTS = {
+    name: kind
+    for kind, names in {
+        "int": "int len ord count index find rfind floor ceil bit_length",
+        "float": "float sqrt log total_seconds",
+        "str": "str repr chr bin hex oct join strip lstrip rstrip lower upper title capitalize "
+        "swapcase casefold replace format decode zfill ljust rjust sub removeprefix removesuffix",
+        "list": "list sorted split rsplit splitlines findall",
+        "iterator": "range map filter zip enumerate reversed keys values items",
+        "bool": "bool any all isinstance issubclass hasattr callable startswith endswith isdigit "
+        "isalpha isalnum isupper islower isspace exists",
+        "tuple": "tuple divmod partition rpartition",
+        "bytes": "bytes encode",
+        "set": "set",
+        "dict": "dict",
+    }.items()
+    for name in names.split()
+}
+_DISPLAYS: dict[type, str] = {
+    ast.List: "list",
+    ast.ListComp: "list",
+    ast.Dict: "dict",
+    ast.DictComp: "dict",
+    ast.Set: "set",
+    ast.SetComp: "set",
+    ast.Tuple: "tuple",
+    ast.JoinedStr: "str",
+    ast.Compare: "bool",
+    ast.GeneratorExp: "iterator",
+    ast.Lambda: "function",
+}
+
+
+def infer_type(node: ast.AST, clues: Clues) -> str | None:
+    if name := dotted(node):
+        return clues.type_of(name)
+    match node:
+        case ast.Constant(value=value):
+            return type(value).__name__
+        case ast.UnaryOp(op=ast.Not()):
+            return "bool"
+        case ast.UnaryOp(operand=inner) | ast.IfExp(body=inner) | ast.BoolOp(values=[*_, inner]):
+            return infer_type(inner, clues)
+        case ast.BinOp(left=left, op=operator, right=right):
+            sides = infer_type(left, clues), infer_type(right, clues)
+            others = [side for side in sides if side not in (None, "int", "bool")]
+            if others:
+                return others[0]
+            return "float" if isinstance(operator, ast.Div) else sides[0] or sides[1]
+        case ast.Subscript(value=owner, slice=ast.Slice()):
+            return infer_type(owner, clues)
+        case ast.Subscript(value=owner):
+            return _item_type(owner, clues)
+        case ast.Call(func=ast.Name(id="abs" | "round" | "pow"), args=[first, *_]):
+            return infer_type(first, clues)
+        case ast.Call(func=ast.Name(id="min" | "max" | "sum"), args=[first, *rest]):
+            found = infer_type(first, clues) if rest else _item_type(first, clues)
+            return found or ("int" if callee_name(node) == "sum" else None)
+        case ast.Call():
+            return _RESULTS.get(callee_name(node))
+    return _DISPLAYS.get(type(node))
+
+
+def _item_type(owner: ast.AST, clues: Clues) -> str | None:
+    if infer_type(owner, clues) == "str":
+        return "str"
+    for value in clues.values(dotted(owner) or ""):
+        if value and isinstance(value, list | tuple | set | dict):
+            return type(next(iter(value.values() if isinstance(value, dict) else value))).__name__
+    return None

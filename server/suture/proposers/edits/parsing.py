@@ -1,0 +1,137 @@
+"""Python's own syntax tree, even for code that is newer than the server's Python."""
+
+from __future__ import annotations
+
+import ast
+import re
+from functools import lru_cache
+
+from suture.source.syntax import Syntax, walk
+from suture.source.text import with_unix_newlines
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# The methods by which built-in containers change in place.
+MUTATORS = frozenset(
+    {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem"}
+    | {"popleft", "remove", "reverse", "setdefault", "sort", "update"}
+)
+
+
+@lru_cache(maxsize=4)
+def parse_module(text: str) -> ast.Module:
+    """Return the tree, which is shared and must not be changed; an empty one if unreadable."""
+    return _parse(with_unix_newlines(text)) or ast.Module([], [])
+
+
+def parse_function(text: str) -> FunctionNode | None:
+    """Parse text in the form of `Function.text`. Its first line is line 2 of the tree."""
+    indented = text[:1] in " \t"
+    module = _parse(("if 1:\n" if indented else "\n") + text)
+    if module is None or not module.body:
+        return None
+    first = module.body[0]
+    node = first.body[0] if isinstance(first, ast.If) else first
+    return node if isinstance(node, FUNCTIONS) else None
+
+
+def parameters(function: FunctionNode | ast.Lambda) -> list[str]:
+    given = function.args
+    every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    return [argument.arg for argument in every if argument]
+
+
+def dotted(node: ast.AST) -> str | None:
+    """Return `a.b.c` for a name or a chain of attributes."""
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.Attribute) and (owner := dotted(node.value)):
+        return f"{owner}.{node.attr}"
+    return None
+
+
+def callee_name(node: ast.AST | None) -> str:
+    """Return the last part of what a call calls; "" for anything else."""
+    if not isinstance(node, ast.Call):
+        return ""
+    return str(getattr(node.func, "attr", None) or getattr(node.func, "id", ""))
+
+
+def imported_names(tree: ast.AST) -> dict[str, str]:
+    """Map each name that an import binds to its full dotted name."""
+    names = {}
+    for node in statements_in(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                names[alias.asname or top] = alias.name if alias.asname else top
+        elif isinstance(node, ast.ImportFrom):
+            package = "." * node.level + (node.module or "")
+            names |= {a.asname or a.name: f"{package}.{a.name}" for a in node.names}
+    return names
+
+
+def full_name(node: ast.AST, imports: dict[str, str]) -> str:
+    first, dot, rest = (dotted(node) or "").partition(".")
+    return imports.get(first, first) + dot + rest
+
+
+def suites(node: ast.AST) -> list[list[ast.stmt]]:
+    """Return the lists of statements directly inside a compound statement."""
+    clauses = [*getattr(node, "handlers", ()), *getattr(node, "cases", ())]
+    found = [getattr(node, "body", None), *(clause.body for clause in clauses)]
+    found += [getattr(node, "orelse", None), getattr(node, "finalbody", None)]
+    return [suite for suite in found if suite and isinstance(suite, list)]
+
+
+def statements_in(node: ast.AST) -> list[ast.stmt]:
+    """Return every statement below `node`, in source order."""
+    return [
+        below
+        for suite in suites(node)
+        for statement in suite
+        for below in (statement, *statements_in(statement))
+    ]
+
+
+def is_text_statement(node: ast.AST) -> bool:
+    return (
+        isinstance(node, ast.Expr)
+        and isinstance(node.value, ast.Constant)
+        and isinstance(node.value.value, str)
+    )
+
+
+def _parse(text: str) -> ast.Module | None:
+    for attempt in (str, _mask_newer_syntax):
+        try:
+            return ast.parse(attempt(text), "<candidate>")
+        except (SyntaxError, ValueError, RecursionError):
+            continue
+    return None
+
+
+def _mask_newer_syntax(text: str) -> str:
+    """Hide what Python 3.12 and later added, leaving everything else at its place."""
+    syntax = Syntax(text)
+    data = bytearray(syntax.data)
+    masked_to = 0
+    for node in walk(syntax.root):
+        start, end = node.start_byte, node.end_byte
+        old = bytes(data[start:end])
+        owner = node.parent.type if node.parent else ""
+        if start < masked_to:
+            continue
+        if node.type == "type_parameter" and owner.endswith("_definition"):
+            new = re.sub(rb"[^\n]", b" ", old).replace(b" \n", b"\\\n")
+        elif node.type == "type_alias_statement" or (
+            node.type == "string" and any(c.type == "interpolation" for c in node.children)
+        ):
+            # An f-string stays an f-string, so that no edit takes it for a plain literal.
+            blank = re.sub(rb"[^\n]", b" ", old)
+            quote = b'"""' if b"\n" in old else b'"'
+            new = b"f" + quote + blank[len(quote) + 1 : -len(quote)] + quote
+        else:
+            continue
+        data[start:end], masked_to = new, end
+    return data.decode()

@@ -1,0 +1,203 @@
+"""Ranking the patches that pass, and saying what is doubtful about each."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from suture.evidence import Failure
+from suture.proposers.edits.parsing import parameters, parse_function
+from suture.proposers.edits.site import read_names, stored_names
+from suture.proposers.workbench import Outcome, Workbench
+from suture.repair.challenge.cheats import cheat_in
+from suture.repair.challenge.inputs import varied_inputs
+from suture.repair.challenge.purity import is_pure
+from suture.repair.challenge.trimming import trimmed
+from suture.search.tree import ROOT, Node
+from suture.source.diffs import hunks
+from suture.source.fingerprint import fingerprint
+from suture.source.program import Candidate
+
+MAX_COMPARED = 10
+MAX_CONTENDERS = 5
+# Costs are negative log-likelihoods. A model's patch ranks with a fairly likely edit.
+MODEL_COST, MODEL_LINE_COST, MODEL_MAX_COST = 3.0, 0.2, 4.5
+UNTRIMMED_COST = 1.0
+UNREAD_VARIABLE_COST = 1.0
+# These are scaled by the share of varied inputs on which they happen.
+CHANGE_COST, BREAK_COST = 0.8, 4.0
+# A rival this much less likely than a patch casts no doubt on it.
+DOUBT_MARGIN = 2.5
+# Closer still, a rival is worth a warning even where the two can't be compared.
+TIE_MARGIN = 0.5
+
+
+@dataclass(frozen=True)
+class Contender:
+    node: Node
+    candidate: Candidate  # the node's, without the hunks that it doesn't need
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass
+class _Entry:
+    node: Node
+    candidate: Candidate
+    cost: float
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+def challenge(
+    workbench: Workbench, nodes: Sequence[Node], failures: Sequence[Failure]
+) -> list[Contender]:
+    """Return the passing nodes that are worth offering, best first."""
+    entries = _entries(workbench, nodes, failures)
+    if not entries:
+        return []
+    inputs, before = _exercise(workbench, entries, failures)
+    for entry in entries:
+        pairs = list(zip(before, entry.outcomes, strict=False))
+        changed = sum(_differ(old, new) for old, new in pairs)
+        broken = sum(_breaks(old, new) for old, new in pairs)
+        entry.cost += (CHANGE_COST * changed + BREAK_COST * broken) / max(len(pairs), 1)
+    entries.sort(key=lambda entry: entry.cost)
+    contenders = []
+    for entry in entries[:MAX_CONTENDERS]:
+        rivals = [e for e in entries if e is not entry and e.cost <= entry.cost + DOUBT_MARGIN]
+        warnings = (
+            _disagreement(workbench, entry, rivals, inputs),
+            _unrun_change(workbench, entry.candidate),
+        )
+        contenders.append(Contender(entry.node, entry.candidate, tuple(filter(None, warnings))))
+    return contenders
+
+
+def _entries(
+    workbench: Workbench, nodes: Sequence[Node], failures: Sequence[Failure]
+) -> list[_Entry]:
+    original = workbench.program.original
+    entries: dict[str | None, _Entry] = {}
+    for node in sorted(nodes, key=lambda node: _prior(original, node, node.candidate)):
+        if len(entries) >= MAX_COMPARED or cheat_in(workbench, node.candidate, failures):
+            continue
+        versions = [node.candidate]
+        # The parts of one built-in edit belong together, and were tried apart where they can be.
+        if node.origin != "edit" or node.parent != ROOT:
+            versions.insert(0, trimmed(workbench, node.candidate))
+        for rank, version in enumerate(versions):
+            cost = _prior(original, node, version) + UNTRIMMED_COST * rank
+            cost += UNREAD_VARIABLE_COST * len(_unread(version) - _unread(original))
+            entries.setdefault(fingerprint(version), _Entry(node, version, cost))
+    return sorted(entries.values(), key=lambda entry: entry.cost)
+
+
+def _prior(original: Candidate, node: Node, candidate: Candidate) -> float:
+    if node.origin == "edit":
+        return node.cost
+    lines = sum(max(h.end - h.start, len(h.lines)) for h in hunks(original.text, candidate.text))
+    return min(MODEL_COST + MODEL_LINE_COST * lines, MODEL_MAX_COST)
+
+
+def _unread(candidate: Candidate) -> set[str]:
+    function = parse_function(candidate.text)
+    if function is None:
+        return set()
+    return {*parameters(function), *stored_names(function)} - set(read_names(function))
+
+
+def _exercise(
+    workbench: Workbench, entries: list[_Entry], failures: Sequence[Failure]
+) -> tuple[list[dict[str, str]], list[Outcome]]:
+    """Run the rivals on varied inputs, if safe. Return those, and the original's results."""
+    program = workbench.program
+    pure = [entry for entry in entries if is_pure(program, entry.candidate)]
+    if len(pure) < 2 or not is_pure(program, program.original):
+        return [], []
+    calls = [
+        call.literals
+        for failure in failures[:3]
+        for call in workbench.trace(pure[0].candidate, failure.test).calls
+        if call.literals and call.depth == 0
+    ]
+    functions = filter(None, (parse_function(entry.candidate.text) for entry in pure[:3]))
+    nodes = (node for function in functions for node in ast.walk(function))
+    constants = [n.value for n in nodes if isinstance(n, ast.Constant) and len(str(n.value)) < 20]
+    inputs = varied_inputs(calls, list(dict.fromkeys(constants)))
+    if not inputs:
+        return [], []
+    before, *results = workbench.exercise([program.original, *(e.candidate for e in pure)], inputs)
+    for entry, outcomes in zip(pure, results, strict=True):
+        entry.outcomes = outcomes if any(o.kind != "unknown" for o in outcomes) else []
+    return inputs, before
+
+
+def _differ(first: Outcome, second: Outcome) -> bool:
+    return first != second and "unknown" not in (first.kind, second.kind)
+
+
+def _breaks(old: Outcome, new: Outcome) -> bool:
+    return old.kind == "returned" and new.kind in ("raised", "endless")
+
+
+def _disagreement(
+    workbench: Workbench, entry: _Entry, rivals: list[_Entry], inputs: list[dict[str, str]]
+) -> str | None:
+    for rival in rivals:
+        other = f"Another patch passes the same tests ({_name(rival)})"
+        if not (entry.outcomes and rival.outcomes):
+            if rival.cost <= entry.cost + TIE_MARGIN and rival.node is not entry.node:
+                return f"{other}, and the two could not be compared on new inputs."
+            continue
+        differences = [
+            (call, ours, theirs)
+            for call, ours, theirs in zip(inputs, entry.outcomes, rival.outcomes, strict=True)
+            if _differ(ours, theirs) and "returned" in (ours.kind, theirs.kind)
+        ]
+        if differences:
+            # Two answers are plainer than a crash, which may only mean that the input is invalid.
+            call, ours, theirs = min(differences, key=lambda d: d[1].kind != d[2].kind)
+            how = f"this patch {_result(ours)} and that one {_result(theirs)}"
+            if _result(ours) == _result(theirs):
+                how = "their results or their effects on the arguments differ"
+            return f"{other}. For {_call_text(workbench, call)}, {how}. Add a test for that input."
+    return None
+
+
+def _name(entry: _Entry) -> str:
+    if entry.node.origin == "edit":
+        return entry.node.summary or "a built-in edit"
+    return "the model's, as written" if entry.candidate == entry.node.candidate else "the model's"
+
+
+def _result(outcome: Outcome) -> str:
+    if outcome.kind == "endless":
+        return "doesn't finish"
+    return f"{'returns' if outcome.kind == 'returned' else 'raises'} {outcome.text}"
+
+
+def _call_text(workbench: Workbench, call: Mapping[str, str]) -> str:
+    arguments = ", ".join(f"{name}={text}" for name, text in call.items())
+    return f"{workbench.program.function.short_name}({arguments})"
+
+
+def _unrun_change(workbench: Workbench, candidate: Candidate) -> str | None:
+    program = workbench.program
+    changed, shift = set[int](), 0
+    for hunk in hunks(program.function.text, candidate.text):
+        old = {line.strip() for line in program.function.text.split("\n")[hunk.start : hunk.end]}
+        rows = enumerate(hunk.lines, hunk.start + shift)
+        changed |= {row for row, line in rows if line.strip() not in old or len(hunk.lines) == 1}
+        shift += len(hunk.lines) - (hunk.end - hunk.start)
+    unrun = workbench.unrun_blocks(candidate) if changed else []
+    if not unrun:
+        return None
+    patched = program.patched(candidate)
+    lines = sorted(
+        {line for index in unrun for line in patched.blocks[index].span.lines}
+        & {row + patched.function.span.start_line for row in changed}
+    )
+    if not lines:
+        return None
+    where = f"line {lines[0]}" if len(lines) == 1 else f"lines {', '.join(map(str, lines))}"
+    return f"The patch changes code that no test runs ({where} once it is applied)."
