@@ -1,0 +1,79 @@
+"""Keeping users' and models' text as text, in messages and in Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+# Control characters but newline and tab, line separators, and the marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# An underscore inside a word is no emphasis. The last three would become links.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@")
+_CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
+
+
+def plain(text: str) -> str:
+    """Spell out whatever a terminal or an editor would obey."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 1000) -> str:
+    text = re.sub(r"\s*\n\s*", " ", plain(text)).strip()
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def without_links(text: str) -> str:
+    """VS Code's notifications are plain text, except that they follow `[label](command:...)`."""
+    return plain(text).replace("](", "] (")
+
+
+class Markdown:
+    def prose(self, text: str) -> str:
+        """Return one line, to follow a label. Only `code` keeps its meaning."""
+        parts = _CODE_SPAN.split(one_line(text))
+        return "".join(self.code(p) if i % 2 else self._escaped(p) for i, p in enumerate(parts))
+
+    def strong(self, text: str) -> str:
+        return f"**{text}**"
+
+    def code(self, text: str) -> str:
+        text = one_line(text, 300) or " "
+        ticks = "`" * (_longest_ticks(text) + 1)
+        pad = " " if "`" in text else ""
+        return f"{ticks}{pad}{text}{pad}{ticks}"
+
+    def fence(self, language: str, text: str) -> str:
+        ticks = "`" * max(3, _longest_ticks(text) + 1)
+        return f"{ticks}{language}\n{plain(text).rstrip()}\n{ticks}"
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+        """Columns are padded, since terminal editors show the table as it is written."""
+        cells = [list(header), *([self._cell(text) for text in row] for row in rows)]
+        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+        cells.insert(1, [":".ljust(width, "-") for width in widths])
+        return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+
+    def _cell(self, text: str) -> str:
+        text = one_line(text, 100)
+        # Renderers disagree about a bar inside a code span.
+        return self._escaped(text) if "|" in text or not text else self.code(text)
+
+    def _escaped(self, text: str) -> str:
+        return _SPECIAL.sub(r"\\\g<0>", text)
+
+
+class PlainText(Markdown):
+    """The same layout, for a client that shows no Markdown."""
+
+    def strong(self, text: str) -> str:
+        return text
+
+    def code(self, text: str) -> str:
+        return one_line(text, 300)
+
+    def _escaped(self, text: str) -> str:
+        return text
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

@@ -1,0 +1,73 @@
+"""Finding the function under the cursor between keystrokes, by parsing only what changed."""
+
+from __future__ import annotations
+
+import tree_sitter_python
+from tree_sitter import Language, Node, Parser, Tree
+
+from suture.source.brackets import parse_with_lines_joined
+from suture.source.functions import Function, _describe
+from suture.source.syntax import Syntax
+from suture.source.text import with_unix_newlines
+
+_PYTHON = Language(tree_sitter_python.language())
+
+
+class Outline(Syntax):
+    def __init__(self, text: str, previous: Outline | None = None) -> None:
+        self.data = with_unix_newlines(text).encode("utf-8", "replace")
+        self.lines = self.data.split(b"\n")
+        parser = Parser(_PYTHON)
+        if previous is None:
+            self._tree = parser.parse(self.data)
+        else:
+            self._tree = parser.parse(self.data, previous._edited(self.lines))
+        self.root = self._tree.root_node
+        if self.root.has_error and (joined := parse_with_lines_joined(parser, self.data)):
+            self.root = joined.root_node
+
+    def functions_at(self, row: int) -> list[Function]:
+        """Return the functions that hold the 0-based `row`, outermost first."""
+        if row >= len(self.lines):
+            return []
+        # A blank line between two statements belongs to their block, so any column will do.
+        point = row, len(self.lines[row]) - len(self.lines[row].lstrip())
+        node = self.root.descendant_for_point_range(point, point)
+        found, prefix = [], ""
+        for definition in reversed(_definitions_above(node)):
+            if definition.type == "class_definition":
+                name = definition.child_by_field_name("name")
+                prefix += f"{self.text(name) if name else ''}."
+            elif function := _describe(self, definition, prefix):
+                found.append(function)
+                prefix = f"{function.name}."
+        return [function for function in found if row + 1 in function.span.lines]
+
+    def _edited(self, lines: list[bytes]) -> Tree:
+        """Return a copy of the tree that knows which of its lines differ from `lines`."""
+        old = self.lines
+        limit = min(len(old), len(lines)) - 1  # the last line has no ending, so it always differs
+        head = next((i for i in range(limit) if old[i] != lines[i]), limit)
+        tail = next((i for i in range(limit - head) if old[~i] != lines[~i]), limit - head)
+        start = sum(map(len, old[:head])) + head
+
+        def end(of: list[bytes]) -> tuple[int, tuple[int, int]]:
+            changed = of[head : len(of) - tail]
+            return start + len(b"\n".join(changed)), (len(of) - tail - 1, len(changed[-1]))
+
+        (old_byte, old_point), (new_byte, new_point) = end(old), end(lines)
+        tree = self._tree.copy()
+        tree.edit(start, old_byte, new_byte, (head, 0), old_point, new_point)
+        return tree
+
+
+def _definitions_above(node: Node | None) -> list[Node]:
+    found: list[Node] = []
+    while node is not None:
+        # A decorator belongs to its definition.
+        definition = node.child_by_field_name("definition") or node
+        is_definition = definition.type in ("function_definition", "class_definition")
+        if is_definition and definition not in found[-1:]:
+            found.append(definition)
+        node = node.parent
+    return found
