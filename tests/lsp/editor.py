@@ -5,6 +5,7 @@ import re
 import sys
 import time
 from collections import defaultdict
+from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import psutil
@@ -45,8 +46,9 @@ def offset_of(text, position, encoding):
 
 
 def edited(text, edits, encoding):
+    old = text
     for edit in reversed(edits):
-        start, end = (offset_of(text, at, encoding) for at in (edit.range.start, edit.range.end))
+        start, end = (offset_of(old, at, encoding) for at in (edit.range.start, edit.range.end))
         text = text[:start] + edit.new_text + text[end:]
     return text
 
@@ -93,6 +95,7 @@ class Editor:
             self.client.feature(method)(lambda params, m=method: self.heard[m].append(params))
         self.client.feature(types.WORKSPACE_APPLY_EDIT)(lambda params: self._apply(params))
         self.texts, self.versions = {}, {}
+        self.root = None
         self.forget()
 
     def forget(self):
@@ -101,9 +104,9 @@ class Editor:
         self.client.progress_reports.clear()
         self.client.set_configuration({})
 
-    async def start(self, root=None, capabilities=None, options=None, **more):
+    async def start(self, root=None, capabilities=None, options=None, env=None, **more):
         self.root = root
-        await self.client.start_io(sys.executable, "-m", "suture", "serve")
+        await self.client.start_io(sys.executable, "-m", "suture", "serve", env=env)
         self.process = psutil.Process(self.client._server.pid)
         params = types.InitializeParams(
             capabilities or plugin_capabilities(),
@@ -121,6 +124,20 @@ class Editor:
         if self.client._server.returncode is None:
             await self.client.shutdown_session()
         await self.client.stop()
+
+    def change_folder(self, root):
+        """Close everything, and make `root` the one workspace folder."""
+        for uri in list(self.texts):
+            self.close(uri)
+        added, removed = (
+            [types.WorkspaceFolder(folder.as_uri(), folder.name)] if folder else []
+            for folder in (root, self.root)
+        )
+        event = types.WorkspaceFoldersChangeEvent(added, removed)
+        self.client.workspace_did_change_workspace_folders(
+            types.DidChangeWorkspaceFoldersParams(event)
+        )
+        self.root = root
 
     def configure(self, **settings):
         self.client.set_configuration(settings, section="suture")
@@ -254,7 +271,8 @@ class Editor:
             self.change(uri, edits)
         for change in params.edit.document_changes or ():
             if isinstance(change, types.CreateFile):
-                self.open(change.uri, "")
+                Path(unquote(urlparse(change.uri).path)).touch(exist_ok=False)
+                self.open(change.uri)
                 continue
             uri, version = change.text_document.uri, change.text_document.version
             if uri not in self.texts:

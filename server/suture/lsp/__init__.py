@@ -1,5 +1,7 @@
 """The language server: the only part that knows the protocol."""
 
+import gc
+
 
 def serve() -> None:
     """Speak LSP on standard input and output until the editor is done."""
@@ -8,6 +10,10 @@ def serve() -> None:
 
     reader, writer = claim_stdio()
 
+    gc.disable()
     from suture.lsp.server import run_server
 
+    # What was imported lives for good. Searching it for garbage would only add pauses.
+    gc.freeze()
+    gc.enable()
     run_server(reader, writer)

@@ -7,7 +7,7 @@ import asyncio
 from lsprotocol import types
 
 from suture.errors import SutureError
-from suture.lsp.client import Client
+from suture.lsp.client import Client, Unanswered
 from suture.lsp.edits import new_file_edit, patch_edit
 from suture.lsp.jobs import Jobs
 from suture.lsp.repairs import Repair, Repairs
@@ -90,7 +90,14 @@ class Acceptance:
         self._client.tell(f"Added the tests as {tests.path}.")
 
     async def _send_patch(self, repair: Repair, edit: types.WorkspaceEdit) -> None:
-        await self._send(f"Repair {repair.anchor.name}", edit)
+        try:
+            await self._send(f"Repair {repair.anchor.name}", edit)
+        except Unanswered:
+            if self._client.applies_edits or not self._client.takes_actions:
+                raise
+            # This editor takes an edit only as part of a code action.
+            self._client.tell("The patch passes. Choose the quick fix “Apply repair” to accept it.")
+            return
         # Neovim answers "applied" even when it dropped the edit, so wait to see the text.
         deadline = asyncio.get_running_loop().time() + _CONFIRM_SECONDS
         while repair.applying and asyncio.get_running_loop().time() < deadline:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lsprotocol import types
@@ -15,6 +15,8 @@ from suture.source.functions import Function
 from suture.source.tests import is_test
 
 APPLY = "suture.apply"
+# Starting a repair is no quick fix, since some set-ups run those without showing a menu.
+KINDS = (types.CodeActionKind.QuickFix.value, types.CodeActionKind.RefactorRewrite.value)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Offer:
     command: str
     title: str
     lens: str | None = None  # its shorter name on a lens, if it has one there
+    kind: str = KINDS[0]
 
 
 def subject_at(document: Document, row: int) -> tuple[Function, bool] | None:
@@ -33,20 +36,22 @@ def subject_at(document: Document, row: int) -> tuple[Function, bool] | None:
 
 
 def code_actions(
-    document: Document, position: types.Position, repair: Repair | None
+    document: Document, position: types.Position, repair: Repair | None, only: Sequence[str]
 ) -> list[types.CodeAction]:
-    offers = list(_for_repair(repair)) if repair else []
+    place = _argument(document, position)
+    # With the id, an action chosen from an old menu can't reach another function's repair.
+    offers = [(o, place | {"id": repair.id}) for o in _for_repair(repair)] if repair else []
     if subject := subject_at(document, position.line):
-        offers += _for_function(is_test=subject[1])
-    argument = _argument(document, position)
+        offers += [(offer, place) for offer in _for_function(is_test=subject[1])]
     return [
         types.CodeAction(
             title=offer.title,
-            kind=types.CodeActionKind.QuickFix,
+            kind=offer.kind,
             is_preferred=offer.command == APPLY or None,
             command=types.Command(title=offer.title, command=offer.command, arguments=[argument]),
         )
-        for offer in offers
+        for offer, argument in offers
+        if any(f"{offer.kind}.".startswith(f"{kind}.") or not kind for kind in only)
     ]
 
 
@@ -74,10 +79,10 @@ def _lenses(repair: Repair, place: Anchor) -> Iterator[types.CodeLens]:
 
 def _for_function(*, is_test: bool) -> Iterator[Offer]:
     if is_test:
-        yield Offer("suture.repair", "Repair the code under this test")
+        yield Offer("suture.repair", "Repair the code under this test", kind=KINDS[1])
     else:
-        yield Offer("suture.repair", "Repair this function")
-        yield Offer("suture.explain", "Explain the failure")
+        yield Offer("suture.repair", "Repair this function", kind=KINDS[1])
+        yield Offer("suture.explain", "Explain the failure", kind=KINDS[1])
 
 
 def _for_repair(repair: Repair) -> Iterator[Offer]:

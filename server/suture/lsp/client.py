@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
-from functools import reduce
 from typing import Any
 
 from lsprotocol import types
@@ -27,7 +26,10 @@ class Client:
         self._tasks: set[asyncio.Task[None]] = set()
 
         def has(name: str) -> Any:
-            return reduce(lambda part, key: getattr(part, key, None), name.split("."), capabilities)
+            part: object = capabilities
+            for key in name.split("."):
+                part = getattr(part, key, None)
+            return part
 
         experimental = capabilities.experimental
         self.draws = isinstance(experimental, dict) and bool(experimental.get("suture"))

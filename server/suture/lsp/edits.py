@@ -36,7 +36,7 @@ def text_edits(document: Document, new_text: str) -> Iterator[types.TextEdit]:
         head = _common_length(old, new)
         head -= old[:head].endswith("\r")  # no position lies inside a line ending
         tail = _common_length(old[head:][::-1], new[head:][::-1])
-        tail -= tail > 0 and old[:-tail].endswith("\r")
+        tail -= 0 < tail < len(old) and old[-tail - 1 :].startswith("\r\n")
         where = types.Range(
             _position(document, hunk.start, old[:head]),
             _position(document, hunk.start, old[: len(old) - tail]),

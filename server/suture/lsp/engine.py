@@ -38,7 +38,7 @@ class Engine:
             self.dismiss()
             if isinstance(error, asyncio.IncompleteReadError | OSError):
                 raise SutureError(
-                    "Suture's worker process ended unexpectedly. Nothing was changed. "
+                    "The repair's process ended unexpectedly. Nothing was changed. "
                     "See the language server's log, then try again."
                 ) from error
             raise

@@ -48,15 +48,14 @@ def cancel_progress(session: Session, params: types.WorkDoneProgressCancelParams
 async def code_action(
     session: Session, params: types.CodeActionParams
 ) -> list[types.CodeAction | types.Command]:
-    document, only = session.workspace.get(params.text_document.uri), params.context.only
-    if document is None or (only and not {"", "quickfix"} & set(only)):
+    if (document := session.workspace.get(params.text_document.uri)) is None:
         return []
     repair = session.repairs.at(document, params.range.start.line)
-    found = actions.code_actions(document, params.range.start, repair)
+    only = [getattr(kind, "value", kind) for kind in params.context.only or [""]]
+    found = actions.code_actions(document, params.range.start, repair, only)
     if not session.client.takes_actions:
         return [action.command for action in found if action.command]
-    if repair and repair.patch:
-        apply = next(action for action in found if action.is_preferred)
+    if repair and (apply := next((action for action in found if action.is_preferred), None)):
         apply.diagnostics = [d for d in params.context.diagnostics if d.source == "suture"] or None
         if not session.client.applies_edits:
             # A stale patch keeps its command, which verifies it again.

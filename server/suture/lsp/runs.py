@@ -54,8 +54,13 @@ class Runs:
 
     async def _run(self, repair: Repair, reverify: Candidate | None) -> Report:
         repair.settings = await self._configuration.settings_for(repair.anchor.document)
+        known = repair.anchor.document
+        if known.version is None:  # nobody reports changes to a file that isn't open
+            self._repairs.follow(self._workspace.current(known.path, known.uri))
         began, buffers, anchor = time.time_ns(), self._workspace.buffers(), repair.anchor
         path = anchor.document.path
+        if path in buffers:  # it may be open under a second name too
+            buffers[path] = anchor.document.text
         request = Request(
             Target(path, line=anchor.name_span.start_line),
             repair.settings,
@@ -80,8 +85,8 @@ class Runs:
         match event:
             case events.Progress():
                 repair.progress = event
-            case events.Note():
-                self._client.log(event.message)
+            case events.Note() if searching:
+                self._client.warn(event.message)
             case events.Chosen() if searching:
                 self._turn_to(repair, event.program)
                 repair.verdicts, repair.nodes = (), {}

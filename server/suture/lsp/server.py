@@ -16,15 +16,14 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage
 
 from suture import __version__
+from suture.lsp.actions import KINDS
 from suture.lsp.commands import COMMANDS
 from suture.lsp.errors import user_message
 from suture.lsp.features import FEATURES
 from suture.lsp.processes import outlive
 from suture.lsp.session import Session
 
-_OPTIONS = {
-    types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions([types.CodeActionKind.QuickFix])
-}
+_OPTIONS = {types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions(list(KINDS))}
 
 
 def run_server(reader: BinaryIO, writer: BinaryIO) -> None:
