@@ -70,6 +70,7 @@ class Call:
     # The arguments as Python literals, if they are all small, plain data.
     literals: Mapping[str, str] | None = None
     caller: Frame | None = None
+    outermost: int = 0  # which call at depth 0 this is, or is below, counting from 0
 
 
 @dataclass(frozen=True)

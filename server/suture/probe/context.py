@@ -1,0 +1,45 @@
+"""The parts that one probe process shares."""
+
+from __future__ import annotations
+
+import os
+
+from .channel import Channel, Message
+from .failures import Failures
+from .guard import Guard
+from .places import Places
+from .secrets import environment_secrets
+from .subject import Subject
+from .tracer import Tracer
+from .values import Describer
+from .watch import Watch
+
+
+class Context:
+    def __init__(self, channel: Channel, setup: Message) -> None:
+        self.channel = channel
+        self.places = Places(setup["roots"])
+        self.describer = Describer(environment_secrets(os.environ))
+        self.failures = Failures(self.describer, self.places)
+        self.guard = Guard(channel, setup["scratch"])
+        self.subject: Subject | None = None
+        self.watch = Watch(self._announce_reach)
+        self._told_secrets = set(self.describer.secrets)
+
+    def watch_with(self, window: Message | None) -> None:
+        """Trace if there is a window, and otherwise only count."""
+        if window is None:
+            self.watch = Watch(self._announce_reach)
+        else:
+            self.watch = Tracer(
+                self._announce_reach, self.channel, self.describer, self.places, window
+            )
+        self.watch.install()
+
+    def tell_secrets(self) -> None:
+        if new := self.describer.secrets - self._told_secrets:
+            self._told_secrets |= new
+            self.channel.send("secrets", secrets=list(new))
+
+    def _announce_reach(self) -> None:
+        self.channel.send("reached")

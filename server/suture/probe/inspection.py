@@ -1,0 +1,62 @@
+"""Reading objects and types without running any of their code."""
+
+from __future__ import annotations
+
+import itertools
+import types
+from typing import Any
+
+_type_field = type.__dict__
+
+
+def type_name(kind: type) -> str:
+    return str(_type_field["__name__"].__get__(kind))
+
+
+def type_module(kind: type) -> str:
+    module = class_dict(kind).get("__module__")
+    if type(module) is str:
+        return module
+    try:
+        module = _type_field["__module__"].__get__(kind)
+    except AttributeError:
+        return ""
+    return module if type(module) is str else ""
+
+
+def bases(kind: type) -> tuple[type, ...]:
+    return tuple(_type_field["__mro__"].__get__(kind))
+
+
+def class_dict(kind: type) -> Any:
+    return _type_field["__dict__"].__get__(kind)
+
+
+def fields(value: object) -> dict[str, Any]:
+    """Return an object's stored attributes, read past its properties and `__getattr__`."""
+    found: dict[str, Any] = {}
+    for base in bases(type(value))[:-1]:
+        members = class_dict(base)
+        names = list(members) if "__slots__" in members else ()
+        for name in (*names, "__dict__"):
+            member = members.get(name)
+            is_storage = type(member) is types.MemberDescriptorType or (
+                name == "__dict__" and type(member) is types.GetSetDescriptorType
+            )
+            try:
+                stored = member.__get__(value) if is_storage else None
+            except AttributeError:  # an empty slot
+                continue
+            if name == "__dict__" and issubclass(type(stored), dict):
+                found.update(itertools.islice(dict.items(stored), 200))  # type: ignore[arg-type]
+            elif is_storage and name != "__dict__":
+                found[name] = stored
+    return {name: item for name, item in found.items() if type(name) is str}
+
+
+def attribute_names(value: object) -> list[str]:
+    names = dict.fromkeys(fields(value))
+    owners = bases(value) if issubclass(type(value), type) else bases(type(value))  # type: ignore[arg-type]
+    for base in owners:
+        names.update(dict.fromkeys(class_dict(base)))
+    return [name for name in names if type(name) is str and not name.startswith("__")][:300]

@@ -1,0 +1,162 @@
+"""Compiling calls to the watcher into one function's syntax tree."""
+
+from __future__ import annotations
+
+import ast
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar, Union
+
+WATCHER = "__suture__"  # lives in builtins; a dunder name escapes mangling
+
+Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+SUITES = ("body", "orelse", "finalbody", "handlers", "cases")
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_Node = TypeVar("_Node", bound=ast.AST)
+
+
+def instrument(function: Definition, mode: str, starts: Sequence[Sequence[int]]) -> None:
+    """`starts` are the basic blocks' lines and byte columns.
+
+    `tick` counts calls and loop turns, `cover` marks blocks, and `trace` adds calls and values.
+    """
+    if mode == "tick":
+        for node in list(_statements(function)):
+            if isinstance(node, _LOOPS):
+                node.body.insert(0, _statement("tick", node))
+            elif isinstance(node, DEFINITIONS):
+                node.body.insert(_docstring_length(node), _statement("called", node))
+    elif mode in ("cover", "trace"):
+        _Marker([(line, column) for line, column in starts], mode == "trace").function(function)
+
+
+class _Marker:
+    """Visits statements in source order, and marks each that begins another block."""
+
+    def __init__(self, starts: list[tuple[int, int]], tracing: bool) -> None:
+        self.starts = starts
+        self.tracing = tracing
+        self.current = -1
+
+    def function(self, node: Definition) -> None:
+        docstring = node.body[: _docstring_length(node)]
+        body = node.body[len(docstring) :] or [ast.copy_location(ast.Pass(), node.body[0])]
+        if self.tracing:
+            body = [_Results().visit(statement) for statement in body]
+        body = self.suite(body, None)
+        if self.tracing:
+            last = body[-1]
+            reraise = [_statement("raised", last), _at(ast.Raise(), last)]
+            handler = _at(ast.ExceptHandler(None, None, reraise), last)
+            guarded = ast.Try(body, [handler], [], [_statement("leave", last)])
+            body = [_statement("enter", body[0]), _at(guarded, body[0])]
+        else:
+            body.insert(0, _statement("entered", body[0]))
+        node.body = docstring + body
+
+    def begins(self, node: Any) -> int | None:
+        block = bisect_right(self.starts, (node.lineno, node.col_offset)) - 1
+        if block == self.current:
+            return None
+        self.current = block
+        return block
+
+    def suite(self, statements: list[ast.stmt], loop: int | None) -> list[ast.stmt]:
+        """`loop` is the header block of the `for` that a `continue` here goes back to."""
+        marked: list[ast.stmt] = []
+        for node in statements:
+            block = self.begins(node)
+            if block is not None and isinstance(node, ast.While):
+                node.test = _after(_call("mark", node, block), node.test)
+            elif block is not None:
+                marked.append(_statement("mark", node, block))
+            if isinstance(node, ast.Continue) and loop is not None:
+                marked.append(_statement("mark", node, loop))
+            self.inside(node, block, loop)
+            marked.append(node)
+        return marked
+
+    def inside(self, node: Any, block: int | None, loop: int | None) -> None:
+        if isinstance(node, DEFINITIONS):
+            self.function(node)
+        elif isinstance(node, _LOOPS):
+            header = None if isinstance(node, ast.While) else block
+            node.body = self.suite(node.body, header)
+            if header is not None:
+                node.body.append(_statement("mark", node, header))
+            node.orelse = self.suite(node.orelse, loop)
+        elif hasattr(node, "cases"):
+            node.cases = [marked for case in node.cases for marked in self.case(case, loop)]
+        elif hasattr(node, "body") and not isinstance(node, ast.ClassDef):
+            node.body = self.suite(node.body, loop)
+            for handler in getattr(node, "handlers", ()):
+                self.handler(handler, loop)
+            for field in ("orelse", "finalbody"):
+                if hasattr(node, field):
+                    setattr(node, field, self.suite(getattr(node, field), loop))
+
+    def handler(self, node: ast.ExceptHandler, loop: int | None) -> None:
+        block = self.begins(node)
+        node.body = self.suite(node.body, loop)
+        if block is not None and node.type is not None:
+            node.type = _after(_call("caught", node, block), node.type)
+        elif block is not None:
+            node.body.insert(0, _statement("caught", node, block))
+
+    def case(self, node: Any, loop: int | None) -> Iterator[Any]:
+        place = node.pattern
+        block = self.begins(place)
+        if block is not None:
+            # A case that never matches, since the mark returns None.
+            anything = _at(ast.MatchAs(), place)
+            yield ast.match_case(anything, _call("mark", place, block), [_at(ast.Pass(), place)])
+        node.body = self.suite(node.body, loop)
+        yield node
+
+
+class _Results(ast.NodeTransformer):
+    """Passes what one function returns and yields through the watcher."""
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, (*DEFINITIONS, ast.Lambda, ast.ClassDef)):
+            return node
+        self.generic_visit(node)
+        if isinstance(node, (ast.Return, ast.Yield)) and node.value is not None:
+            call = _call("returned" if isinstance(node, ast.Return) else "yielded", node)
+            call.args = [node.value]
+            node.value = call
+        return node
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    for field in SUITES:
+        for child in getattr(node, field, ()):
+            yield from _statements(child)
+
+
+def _docstring_length(node: Definition) -> int:
+    return 0 if ast.get_docstring(node, clean=False) is None else 1
+
+
+def _at(node: _Node, place: Any) -> _Node:
+    """Give a node the start of `place`, so that tracebacks keep their lines."""
+    located: Any = node
+    located.lineno = located.end_lineno = place.lineno
+    located.col_offset = located.end_col_offset = place.col_offset
+    return node
+
+
+def _call(method: str, place: Any, *arguments: int) -> ast.Call:
+    watcher = _at(ast.Name(WATCHER, ast.Load()), place)
+    function = _at(ast.Attribute(watcher, method, ast.Load()), place)
+    return _at(ast.Call(function, [_at(ast.Constant(a), place) for a in arguments], []), place)
+
+
+def _statement(method: str, place: Any, *arguments: int) -> ast.stmt:
+    return _at(ast.Expr(_call(method, place, *arguments)), place)
+
+
+def _after(mark: ast.expr, value: ast.expr) -> ast.expr:
+    return _at(ast.BoolOp(ast.Or(), [mark, value]), value)

@@ -1,0 +1,25 @@
+"""The script that the project's interpreter runs. It loads this folder as one package."""
+
+import importlib.util
+import os
+import sys
+
+PACKAGE = "_suture_probe"
+
+
+def launch() -> None:
+    folder = os.path.dirname(os.path.abspath(__file__))
+    if sys.path and os.path.realpath(sys.path[0]) == os.path.realpath(folder):
+        del sys.path[0]  # or our `secrets` would hide the standard library's
+    if folder.startswith(os.path.join(os.getcwd(), "")):  # installed inside the project
+        sys.dont_write_bytecode = True
+    spec = importlib.util.spec_from_file_location(PACKAGE, os.path.join(folder, "__init__.py"))
+    assert spec is not None
+    sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    importlib.import_module(PACKAGE + ".main").main()
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 9):  # noqa: UP036
+        sys.exit("Suture needs the project to run on Python 3.9 or later.")
+    launch()

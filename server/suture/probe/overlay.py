@@ -1,0 +1,98 @@
+"""Serving unsaved buffers and candidates to the import system, in place of the files on disk."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import hashlib
+import linecache
+import marshal
+import os
+import warnings
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from .real import real_path
+from .subject import Subject
+
+
+class Overlay:
+    """Hooks the loaders, not the finders, so that it works however a module was found."""
+
+    def __init__(
+        self, buffers: dict[str, str], cache: str, before_load: Callable[[str], None]
+    ) -> None:
+        self.subject: Subject | None = None
+        self._buffers = buffers
+        self._cache = cache
+        self._before_load = before_load
+
+    def install(self) -> None:
+        from _pytest.assertion import rewrite
+
+        patched: Any = rewrite
+        loader: Any = SourceFileLoader
+        get_code, read_pyc, rewrite_test = loader.get_code, patched._read_pyc, patched._rewrite_test
+
+        def get_plain_code(self_: SourceFileLoader, name: str) -> Any:
+            filename = os.fspath(self_.get_filename(name))
+            if self._source(filename) is None:
+                return get_code(self_, name)
+            return self._compile(filename, lambda tree, source: None)
+
+        def read_unless_overlaid(path: Path, *rest: Any, **options: Any) -> Any:
+            if self._source(str(path)) is not None:
+                return None
+            code = read_pyc(path, *rest, **options)
+            # A copied project's bytecode still names the old folder.
+            return code if code is not None and code.co_filename == str(path) else None
+
+        def get_test_code(path: Path, config: Any) -> Any:
+            if self._source(str(path)) is None:
+                return None, self._cached(path, lambda: rewrite_test(path, config)[1])
+            return None, self._compile(
+                str(path),
+                lambda tree, source: rewrite.rewrite_asserts(tree, source, str(path), config),
+            )
+
+        loader.get_code = get_plain_code
+        patched._read_pyc, patched._rewrite_test = read_unless_overlaid, get_test_code
+
+    def _source(self, filename: str) -> str | None:
+        self._before_load(filename)
+        path = real_path(filename)
+        if self.subject is not None and path == self.subject.path:
+            return self.subject.source
+        return self._buffers.get(path)
+
+    def _compile(self, filename: str, adapt: Callable[[ast.Module, bytes], None]) -> CodeType:
+        source = self._source(filename) or ""
+        subject = (
+            self.subject if self.subject and real_path(filename) == self.subject.path else None
+        )
+        # An entry with no modification time is never checked against the disk.
+        lines = [f"{line}\n" for line in source.split("\n")]
+        linecache.cache[filename] = (len(source), None, lines, filename)
+        with warnings.catch_warnings():
+            # Bytecode on disk would have spared the user's own run these.
+            warnings.simplefilter("ignore")
+            tree = subject.module_tree(filename) if subject else ast.parse(source, filename)
+            adapt(tree, source.encode("utf-8", "replace"))
+            code = compile(tree, filename, "exec", dont_inherit=True)
+        if subject:
+            subject.loaded(code)
+        return code
+
+    def _cached(self, path: Path, make: Callable[[], Any]) -> Any:
+        """Rewriting asserts is slow, and we write no bytecode into the project."""
+        key = hashlib.sha256(os.fsencode(path) + b"\0" + path.read_bytes()).hexdigest()
+        entry = Path(self._cache, key)
+        with contextlib.suppress(OSError, EOFError, ValueError):
+            return marshal.loads(entry.read_bytes())
+        code = make()
+        with contextlib.suppress(OSError):
+            entry.write_bytes(marshal.dumps(code))
+        return code

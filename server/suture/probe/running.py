@@ -1,0 +1,109 @@
+"""Running one test through pytest's own protocol, and reading how it ended."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from .channel import Message
+from .context import Context
+from .real import Real
+from .watch import Stop
+
+
+class Running:
+    """A pytest plugin."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.started: float | None = None  # while a test runs
+        self.is_damaged = False  # pytest itself was interrupted, so no more tests may run here
+        self._shared: dict[str, set[int]] = {}  # the blocks that each shared fixture ran
+        self._errors: list[Message] = []
+        self._failure: Message | None = None
+        self._skipped = self._called = False
+
+    def run(self, item: Any, following: Any, steps: int | None, seconds: float | None) -> Message:
+        context = self._context
+        self._errors, self._failure = [], None
+        self._skipped = self._called = False
+        # Reports are made by the item, and would call `repr` on every argument.
+        item.repr_failure = item._repr_failure_py = _no_report
+        item._report_sections = []
+        context.failures.begin()
+        context.guard.begin()
+        context.watch.begin(steps, seconds, str(item.path))
+        start = self.started = Real.monotonic()
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except (Exception, Stop, SystemExit) as error:
+            self.is_damaged = True
+            self._failure = self._failure or context.failures.describe(error, str(item.path))
+        finally:
+            self.started = None
+            if not context.channel.is_speaker:  # the test forked, and this is its child
+                Real.exit(0)
+        return self._result(item, Real.monotonic() - start)
+
+    def tear_down(self, session: Any) -> None:
+        with contextlib.suppress(Exception, Stop, pytest.fail.Exception):
+            self._context.watch.lift()
+            session._setupstate.teardown_exact(None)
+
+    def _result(self, item: Any, seconds: float) -> Message:
+        watch, guard, failure = self._context.watch, self._context.guard, self._failure
+        if guard.refusal is not None:
+            kind, detail = guard.refusal
+            failure = {**(failure or {}), "kind": "Blocked", "needs": kind, "message": detail}
+        elif watch.stopped is not None:
+            failure = {**(failure or {}), "kind": "Timeout", "message": watch.stopped}
+        elif failure is None and not (self._called or self._skipped):
+            failure = {"kind": "Skipped", "message": "pytest reported no result"}
+        shared = [self._shared[n] for n in getattr(item, "fixturenames", ()) if n in self._shared]
+        return {
+            "outcome": "failed" if failure else "skipped" if self._skipped else "passed",
+            "failure": failure,
+            "seconds": seconds,
+            "steps": watch.steps,
+            "reached": bool(watch.steps or shared),
+            "blocks": list(watch.blocks.union(*shared)),
+            "effects": list(guard.effects),
+        }
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        watch = self._context.watch
+        steps, earlier, watch.blocks = watch.steps, watch.blocks, set()
+        yield
+        if watch.steps > steps and fixturedef.scope != "function":
+            self._shared[fixturedef.argname] = set(watch.blocks)
+        watch.blocks |= earlier
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        watch = self._context.watch
+        if watch.stopped:
+            watch.lift()
+        outcome = yield
+        # Plugins set `excinfo` and the outcome as they go, so both are read afterwards.
+        if outcome.excinfo is None and outcome.get_result().failed and call.excinfo is not None:
+            error = call.excinfo.value
+            self._errors.append(self._context.failures.describe(error, str(item.path), watch.calls))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.outcome == "rerun":
+            self._errors, self._failure = [], None
+        elif report.failed and self._failure is None:
+            unexplained = {"kind": "Failed", "message": str(report.longrepr)[:300]}
+            self._failure = self._errors[0] if self._errors else unexplained
+        elif report.skipped and not hasattr(report, "context"):  # a subtest has a context
+            self._skipped = True
+        elif report.when == "call":
+            self._called = True
+
+
+def _no_report(*_: object, **__: object) -> str:
+    return "failed"

@@ -1,0 +1,235 @@
+"""Turning values into bounded text without running any of the user's code."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import itertools
+import re
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .inspection import bases, class_dict, fields, type_module, type_name
+from .secrets import MIN_LENGTH, REDACTED, is_secret, redact, secrets_in
+
+MAX_TEXT = 200
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+# Modules whose types' `repr` shows a value and calls nothing of the user's.
+_TRUSTED = frozenset(
+    {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "ipaddress", "zoneinfo", "array"}
+)
+_PLAIN = (type(None), bool, complex, range, type(Ellipsis), type(NotImplemented))
+_BRACKETS: dict[Any, str] = {
+    list: "[]",
+    tuple: "()",
+    set: "{}",
+    frozenset: "{}",
+    collections.deque: "[]",
+}
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_TIME_PARTS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
+_ROUTINES = (types.FunctionType, types.BuiltinFunctionType)
+
+
+class Describer:
+    """Remembers the secrets that it has met, so that they stay hidden under any other name."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self.secrets = set(secrets)
+        self.work = 0  # values visited so far
+
+    def text(self, value: object, name: str = "") -> str:
+        text = self._render(value, name, _Writer(self, 40, 3, MAX_TEXT))
+        return text if len(text) <= MAX_TEXT else text[: MAX_TEXT - 1] + "…"
+
+    def digest(self, value: object, name: str = "") -> str:
+        """Hashing is stable, as every run pins PYTHONHASHSEED."""
+        return format(hash(self._render(value, name, _Writer(self, 300, 6, None))) & 2**64 - 1, "x")
+
+    def clean(self, text: str, limit: int) -> str:
+        """Redact before cutting: half a secret would no longer be recognised."""
+        head = text[: limit + 500]
+        self.secrets |= secrets_in(head)
+        head = _ADDRESS.sub("", redact(head, self.secrets))
+        return head if len(head) <= limit and len(text) <= limit + 500 else head[:limit] + "…"
+
+    def _render(self, value: object, name: str, writer: _Writer) -> str:
+        try:
+            return writer.write(value, name)
+        except Exception:  # another thread changed it, or the stack is nearly full
+            return f"<{type_name(type(value))}>"
+
+
+class _Writer:
+    """One rendering. With no `width` it is for a digest, and long strings count in full."""
+
+    def __init__(self, owner: Describer, room: int, depth: int, width: int | None) -> None:
+        self.owner, self.room, self.depth, self.width = owner, room, depth, width
+        self.open: list[int] = []
+
+    def write(self, value: Any, name: str = "") -> str:
+        self.room -= 1
+        self.owner.work += 1
+        kind = type(value)
+        if kind is int:
+            return self.integer(value)
+        if kind is str or kind is bytes:
+            return self.string(value, name)
+        if kind is float or any(kind is plain for plain in _PLAIN):
+            return repr(value)
+        if id(value) in self.open:
+            return "<cycle>"
+        self.open.append(id(value))
+        try:
+            return self.compound(value, kind, name)
+        finally:
+            self.open.pop()
+
+    def integer(self, value: int) -> str:
+        if value.bit_length() <= 400:
+            return repr(value)
+        digits = int(value.bit_length() * 0.30103) + 1
+        return f"<int of about {digits:,} digits>" if self.width else f"int{hash(value)}"
+
+    def string(self, value: str | bytes, name: str) -> str:
+        size = len(value)
+        text = value[:2000] if isinstance(value, str) else value[:2000].decode("latin-1")
+        hidden = bool(name) and _may_be_secret(name) and is_secret(name, text)
+        if hidden and size >= MIN_LENGTH:
+            credential = text.rpartition(" ")[2]  # as in "Bearer abc"
+            self.owner.secrets.update((text, credential) if len(credential) > 11 else (text,))
+        if self.width is None:
+            stripped = _ADDRESS.sub("", text) if " at 0x" in text else text
+            return f"{type(value) is str}{stripped!r}{hash(value) if size > 2000 else ''}"
+        if hidden:
+            return REDACTED
+        text = self.owner.clean(text, self.width) if size >= MIN_LENGTH else text
+        return repr(text) if isinstance(value, str) else f"b{text!a}".replace("\\u2026", "…")
+
+    def compound(self, value: Any, kind: type, name: str) -> str:
+        label, module = type_name(kind), type_module(kind).partition(".")[0]
+        ancestry = bases(kind)
+        if any(base is enum.Enum for base in ancestry):
+            return f"{label}.{fields(value).get('_name_')}"
+        if issubclass(kind, type):
+            return f"<class {type_name(value)}>"
+        if any(kind is routine for routine in _ROUTINES):
+            return f"<function {value.__name__}>"
+        if kind is types.MethodType:
+            return (
+                "<method>"
+                if type(value.__func__) not in _ROUTINES
+                else f"<method {value.__name__}>"
+            )
+        if issubclass(kind, types.ModuleType):
+            return f"<module {fields(value).get('__name__')}>"
+        if module == "_pytest" and label.startswith("Approx"):
+            return f"approx({self.write(fields(value).get('expected'))})"
+        if module == "numpy" and label != "void" and not _holds_objects(value):
+            return self.owner.clean(" ".join(repr(value).split()), self.width or 2000)
+        if module in ("os", "_io", "threading", "logging") and label != "stat_result":
+            return f"<{label}>"  # the environment, and machinery that says nothing of the bug
+        for base in ancestry:
+            if (text := self.builtin(value, base, name)) is not None:
+                is_bare = base is kind and label not in ("deque", "frozenset", "bytearray")
+                return text if is_bare else f"{label}({text})"
+        return self.instance(label, fields(value), module)
+
+    def builtin(self, value: Any, base: Any, name: str) -> str | None:
+        """Read a value through a built-in or standard-library base type, if `base` is one."""
+        if type(base) is type and base in _BRACKETS:
+            return self.sequence(value, base, name)
+        if base is dict or base is collections.OrderedDict:
+            pairs = (self.pair(key, item) for key, item in base.items(value))
+            return "{" + self.join(pairs, dict.__len__(value)) + "}"
+        if type(base) is type and base in _VIEWS:
+            return f"{type_name(base)}([{self.join(map(self.write, value), len(value))}])"
+        if base is str or base is bytes or base is bytearray:
+            whole: Any = base.__getitem__(value, slice(None, 100_000))
+            return self.string(bytes(whole) if base is bytearray else whole, name)
+        if base is int:
+            return self.integer(int.__add__(value, 0))
+        if base is float:
+            return float.__repr__(value)
+        if base is BaseException:
+            arguments = BaseException.__dict__["args"].__get__(value)
+            return self.join(map(self.write, arguments), len(arguments))
+        if base is slice:
+            return f"slice({self.join(map(self.write, (value.start, value.stop, value.step)), 3)})"
+        if _is_trusted(base):
+            return self.trusted(value, base)
+        return None
+
+    def trusted(self, value: Any, base: Any) -> str | None:
+        zone = base.tzinfo.__get__(value) if type_name(base) in ("datetime", "time") else None
+        if zone is not None and not _is_trusted(type(zone)):
+            parts = [getattr(base, part) for part in _TIME_PARTS if hasattr(base, part)]
+            numbers = ", ".join(str(part.__get__(value)) for part in parts)
+            return f"{type_name(base)}({numbers}, tzinfo={self.write(zone)})"
+        is_native = type(class_dict(base).get("__repr__")) is types.WrapperDescriptorType
+        if type(value) is not base and not is_native:
+            return None  # a `__repr__` written in Python would call the subclass's methods
+        return self.owner.clean(base.__repr__(value), self.width or 2000)
+
+    def sequence(self, value: Any, base: Any, name: str) -> str:
+        size, items = base.__len__(value), base.__iter__(value)
+        names = class_dict(type(value)).get("_fields") if base is tuple else None
+        if type(names) is tuple and len(names) == size and all(type(n) is str for n in names):
+            return self.join((f"{n}={self.write(i, n)}" for n, i in zip(names, items)), size)
+        if base is tuple and size == 2 and type(key := tuple.__getitem__(value, 0)) is str:
+            texts = map(self.write, items, (name, key))  # a header and its value
+        else:
+            texts = map(self.write, items, itertools.repeat(name))
+        if base is set or base is frozenset:
+            if size == 0:
+                return "set()" if type(value) is set else ""
+            if size <= self.room:
+                return "{" + ", ".join(sorted(texts, key=lambda text: (len(text), text))) + "}"
+        text = self.join(texts, size) + ("," if base is tuple and size == 1 else "")
+        if self.width is None and size > 100 and base in (list, tuple):
+            self.room = 20
+            text += "".join(map(self.write, base.__getitem__(value, slice(-10, None))))
+        return _BRACKETS[base][0] + text + _BRACKETS[base][1]
+
+    def pair(self, key: object, item: object) -> str:
+        return f"{self.write(key)}: {self.write(item, key if type(key) is str else '')}"
+
+    def instance(self, label: str, stored: dict[str, Any], module: str) -> str:
+        if not stored or module in ("unittest", "_pytest", "asyncio"):
+            return f"<{label}>"
+        texts = (f"{name}={self.write(item, name)}" for name, item in stored.items())
+        return f"{label}({self.join(texts, len(stored), 'fields')})"
+
+    def join(self, texts: Iterator[str], size: int, unit: str = "items") -> str:
+        shown: list[str] = []
+        length = 0
+        while len(shown) < size and self.room > 0 and len(self.open) <= self.depth:
+            if self.width and length > self.width - 50:
+                break
+            shown.append(next(texts))
+            length += len(shown[-1]) + 2
+        if len(shown) < size:
+            shown.append(f"… {size:,} {unit}" if shown else "…")
+        return ", ".join(shown)
+
+
+@functools.lru_cache(maxsize=4096)
+def _may_be_secret(name: str) -> bool:
+    return is_secret(name[:100], "a1" * 10)
+
+
+def _is_trusted(kind: type) -> bool:
+    module = type_module(kind)
+    is_known = module.partition(".")[0].lstrip("_") in _TRUSTED
+    # The user's own module may have such a name too, but not the standard library's place.
+    file = (
+        fields(sys.modules[module]).get("__file__") if is_known and module in sys.modules else None
+    )
+    return is_known and (file is None or str(file).startswith(sys.base_prefix))
+
+
+def _holds_objects(array: Any) -> bool:
+    return not hasattr(array, "dtype") or bool(getattr(array.dtype, "hasobject", True))

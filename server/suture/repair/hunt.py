@@ -1,0 +1,174 @@
+"""The search for one function: from passing candidates to one that is challenged and verified."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from suture.cancel import Cancel, OutOfTime
+from suture.evidence import Failure, Verdict
+from suture.repair.bench import Bench
+from suture.repair.divergence import diverged_mark
+from suture.repair.events import Tally
+from suture.repair.journal import Journal
+from suture.repair.verify import verify
+from suture.runner.rig import Rig
+from suture.search.tree import ROOT, Node, Tree
+from suture.source.fingerprint import fingerprint
+from suture.source.program import Candidate
+
+if TYPE_CHECKING:
+    from suture.repair.challenge import Contender
+    from suture.repair.edit_search import EditSearch
+    from suture.repair.thinking import Thinking
+
+
+@dataclass(frozen=True)
+class Find:
+    """A verified candidate."""
+
+    node: Node
+    candidate: Candidate
+    tests: Tally
+    warnings: tuple[str, ...]
+    mark: Verdict | None
+    rivals: tuple[Candidate, ...] = ()
+
+
+class Hunt:
+    """`searching` ends earlier than `cancel`, which leaves time to verify."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        bench: Bench,
+        tree: Tree,
+        journal: Journal,
+        rejected: Collection[str | None],
+        searching: Cancel,
+        cancel: Cancel,
+    ) -> None:
+        self.ran_out_of_time = False
+        self.met_rejected = False
+        self._rig, self._bench, self._tree, self._journal = rig, bench, tree, journal
+        self._rejected, self._searching, self._cancel = rejected, searching, cancel
+        self._thinking: Thinking | None = None
+        self._pool: list[Node] = []  # passing, and not yet challenged
+        self._objected: list[tuple[Contender, str]] = []
+
+    def search(self, edits: EditSearch | None, thinking: Thinking | None) -> Find | None:
+        self._thinking = thinking
+        try:
+            while edits is not None or (thinking is not None and not thinking.is_over):
+                self._searching.check()
+                edits = self._gather(edits)
+                if self._pool and (found := self._choose()):
+                    return found
+                if self._objected:
+                    edits = None  # more edits that pass would only meet the same objection
+                if thinking is not None:
+                    thinking.resume()
+        except OutOfTime:
+            self.ran_out_of_time = True
+        return self._last_resort()
+
+    def offer(self, node: Node) -> Find | None:
+        """Challenge and verify one node, with no search."""
+        self._admit([node])
+        return (self._pool and self._choose()) or self._last_resort()
+
+    def _gather(self, edits: EditSearch | None) -> EditSearch | None:
+        """Take a step, and more for rivals if something passed. Return `edits` unless spent."""
+        thinking = self._thinking
+        if thinking is not None:
+            self._admit(thinking.take(0 if edits else 0.05))
+        is_models = bool(self._pool)
+        while edits is not None and not is_models:
+            nodes = edits.step()
+            if nodes is None:
+                return None
+            self._admit(nodes)
+            if self._pool and thinking is not None:
+                thinking.pause()
+            if not (self._pool and edits.wants_rivals()):
+                break
+            self._searching.check()
+        return edits
+
+    def _admit(self, nodes: list[Node]) -> None:
+        if not nodes:
+            return
+        from suture.repair.challenge import cheat_in
+
+        for node in nodes:
+            if fingerprint(node.candidate) in self._rejected:
+                self.met_rejected = True
+                self._demote(node, "The user rejected this patch.")
+            elif cheat := cheat_in(self._bench, node.candidate, self._bench.failures):
+                self._demote(node, f"Rejected as a cheat: {cheat}")
+            else:
+                self._pool.append(node)
+
+    def _choose(self) -> Find | None:
+        from suture.repair.challenge import challenge
+
+        self._journal.phase("challenging")
+        self._rig.prepare_fresh()
+        contenders = challenge(self._bench, self._pool, self._bench.failures)
+        self._pool = []
+        for contender in contenders:
+            if fingerprint(contender.candidate) in self._rejected:
+                self.met_rejected = True
+                self._demote(contender.node, "The user rejected this patch.")
+        contenders = [c for c in contenders if self._tree[c.node.id].score.passes]
+        for index, contender in enumerate(contenders):
+            reviewed = replace(contender.node, candidate=contender.candidate)
+            if objection := self._thinking and self._thinking.review(reviewed):
+                self._objected.append((contender, objection))
+                break
+            if found := self._verify(contender):
+                return replace(found, rivals=tuple(c.candidate for c in contenders[index + 1 :]))
+        self._journal.phase("searching")
+        return None
+
+    def _last_resort(self) -> Find | None:
+        """The search is over, so an objection becomes a warning."""
+        if self._pool and (found := self._choose()):
+            return found
+        for contender, objection in sorted(self._objected, key=lambda o: len(o[0].warnings)):
+            if found := self._verify(contender):
+                warning = f"The model's opinion, on reviewing this patch: {objection}"
+                return replace(found, warnings=(*found.warnings, warning))
+        return None
+
+    def _verify(self, contender: Contender) -> Find | None:
+        bench, candidate = self._bench, contender.candidate
+        score = bench.evaluate(candidate)  # verifying another may have added tests
+        if not score.passes:
+            self._demote(contender.node, "", score.failures)
+            return None
+        self._journal.phase("explaining")
+        mark = diverged_mark(bench, candidate, bench.failures[0].test)
+        self._journal.phase("verifying")
+        verification = verify(self._rig, bench.suite, candidate, self._cancel)
+        if verification.failures:
+            self._tree.update(ROOT, score=bench.score)
+            self._demote(contender.node, "", verification.failures)
+            return None
+        if not verification.tests.fixed:
+            return None
+        return Find(contender.node, candidate, verification.tests, tuple(contender.warnings), mark)
+
+    def _demote(self, node: Node, critique: str, failures: tuple[Failure, ...] = ()) -> None:
+        """Make a node that passed count as one that didn't, so that the search looks elsewhere."""
+        root = self._tree[ROOT].score
+        if failures:
+            passed = max(root.total - len(failures), 0)
+            broke = not {f.test for f in failures} <= set(self._bench.suite.failing)
+            rate = passed / root.total if root.total else 0.0
+            score = replace(root, rate=rate, passed=passed, failures=failures, broke=broke)
+        else:
+            reason = Failure(root.failures[0].test, "Rejected", critique)
+            score = replace(root, rate=0.0, passed=0, failures=(reason,))
+        self._tree.update(node.id, score=score, critique=critique or node.critique)

@@ -1,0 +1,93 @@
+"""One repair's events on their way out, and what it has cost so far."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+
+from suture.evidence import Verdict
+from suture.repair.events import (
+    Cost,
+    Event,
+    Exchange,
+    Listener,
+    Marks,
+    NodeChanged,
+    Note,
+    Phase,
+    Progress,
+)
+from suture.repair.suspects import MAX_MARKS
+from suture.search.budget import Budget
+from suture.search.tree import Node
+from suture.source.program import Candidate
+
+_PROGRESS_SECONDS = 0.1
+
+
+class Journal:
+    """Safe to share between threads."""
+
+    def __init__(self, listeners: Sequence[Listener], budget: Budget) -> None:
+        self.budget = budget
+        self.notes: list[str] = []
+        self._listeners = listeners
+        self._began = time.monotonic()
+        self._lock = threading.RLock()
+        self._tried: set[int] = set()
+        self._phase: Phase = "starting"
+        self._best = self._total = 0
+        self._reported = 0.0
+        self._marks: dict[str, tuple[Verdict, ...]] = {}
+
+    @property
+    def cost(self) -> Cost:
+        seconds = time.monotonic() - self._began
+        return Cost(seconds, len(self._tried), self.budget.calls, self.budget.tokens)
+
+    @property
+    def verdicts(self) -> tuple[Verdict, ...]:
+        """A stronger level replaces `suspect`, but `judged` stays beside `diverged`."""
+        strong = self._marks.get("diverged", ()) + self._marks.get("judged", ())
+        return (strong or self._marks.get("suspect", ()))[:MAX_MARKS]
+
+    def emit(self, event: Event) -> None:
+        with self._lock:
+            for listener in self._listeners:
+                listener(event)
+
+    def begin_function(self) -> None:
+        self._marks, self._best, self._total = {}, 0, 0
+
+    def phase(self, phase: Phase) -> None:
+        self._phase = phase
+        self._report()
+
+    def mark(self, level: str, verdicts: tuple[Verdict, ...]) -> None:
+        with self._lock:
+            before, self._marks[level] = self.verdicts, verdicts
+            if self.verdicts != before:
+                self.emit(Marks(self.verdicts))
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+            self.emit(Note(message))
+
+    def tried(self, candidates: Sequence[Candidate]) -> None:
+        self._tried.update(map(hash, candidates))
+        if time.monotonic() - self._reported > _PROGRESS_SECONDS:
+            self._report()
+
+    def node_changed(self, node: Node) -> None:
+        self._best, self._total = max(self._best, node.score.passed), node.score.total
+        self.emit(NodeChanged(node))
+
+    def exchanged(self, purpose: str, prompt: str, reply: str, tokens: int) -> None:
+        self.emit(Exchange(purpose, prompt, reply, tokens))
+        self._report()
+
+    def _report(self) -> None:
+        self._reported = time.monotonic()
+        self.emit(Progress(self._phase, self.cost, self._best, self._total))

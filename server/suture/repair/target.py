@@ -1,0 +1,84 @@
+"""From what the user pointed at to a function, or to the finding that it is a test."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from suture.errors import SutureError
+from suture.repair.events import Request
+from suture.source.functions import function_at, function_named, functions, refuse_oversized
+from suture.source.program import Program
+from suture.source.syntax import Syntax
+from suture.source.tests import is_test, is_test_file
+from suture.source.text import SourceFile, read_source, with_unix_newlines
+
+
+def target_program(request: Request) -> Program | None:
+    """Return the function to repair, or None if Suture is to find it from a failing test."""
+    target = request.target
+    if target.path is None or os.path.isdir(target.path):
+        return None
+    path = target.path
+    if path.suffix not in (".py", ".pyw") and os.path.exists(path):
+        if target.line is None and target.name is not None:
+            return None  # a doctest in a text file
+        raise SutureError(f"{path} isn't a Python file. Name a function as path.py::function.")
+    file = read_source(path, request.buffers.get(Path(os.path.realpath(path))))
+    where = shown_path(path, request.folder, path.parent)
+    # The project's Python may know newer syntax than ours, so both parsers must object.
+    if (problem := syntax_problem(file, where)) and Syntax(file.text).first_error_line():
+        raise problem
+    found = functions(file.text)
+    if target.line is not None:
+        function = function_at(found, target.line)
+        if function is None:
+            raise SutureError(
+                f"Line {target.line} of {where} isn't in a function. Choose a line inside one."
+            )
+    elif target.name is None or _is_node_id(file, target.name):
+        return None
+    else:
+        try:
+            function = function_named(found, target.name.replace("::", "."), where)
+        except SutureError:
+            if is_test_file(path):
+                return None  # an inherited or generated test, or a class of tests
+            if problem:
+                raise problem from None
+            raise
+    if is_test(path, function):
+        return None
+    refuse_oversized(function)
+    return Program(file, function)
+
+
+def syntax_problem(file: SourceFile, where: str) -> SutureError | None:
+    try:
+        compile(with_unix_newlines(file.text), "<candidate>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        if "too many" in error.msg and ("nested" in error.msg or "levels" in error.msg):
+            return SutureError(f"{where} nests too deeply on line {error.lineno}. Simplify it.")
+        return SutureError(
+            f"{where} has a syntax error on line {error.lineno or 1}: {error.msg}. Fix that first."
+        )
+    except (ValueError, RecursionError, MemoryError) as error:
+        return SutureError(f"Python can't compile {where} ({error or 'it nests too deeply'}).")
+    return None
+
+
+def shown_path(path: Path, folder: Path, root: Path) -> str:
+    """Return the path from the user's folder, else from the project's root."""
+    real = Path(os.path.realpath(path))
+    for base in (folder, root):
+        if real.is_relative_to(os.path.realpath(base)):
+            return real.relative_to(os.path.realpath(base)).as_posix()
+    return real.as_posix()
+
+
+def _is_node_id(file: SourceFile, name: str) -> bool:
+    """A test's parameters come in brackets, and a doctest's name starts with its module's."""
+    stem = file.path.parent.name if file.path.stem == "__init__" else file.path.stem
+    names = {function.name for function in functions(file.text)}
+    is_doctest = ">>>" in file.text and stem in name.split(".") and name not in names
+    return "[" in name or is_doctest

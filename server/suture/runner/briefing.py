@@ -1,0 +1,177 @@
+"""The messages that tell a probe about the function and about each job."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from suture.runner.jobs import Collection, Job, Planned
+from suture.runner.lab import Lab
+from suture.runner.permissions import Permissions, effects_in_text
+from suture.runner.process import Message
+from suture.source.functions import functions
+from suture.source.program import Candidate, Program
+from suture.source.text import with_unix_newlines
+
+
+class Briefing:
+    """With no `program`, the probe only runs tests."""
+
+    def __init__(self, lab: Lab, program: Program | None) -> None:
+        self._lab, self._program = lab, program
+        self._in_text = effects_in_text(program) if program else frozenset()
+        self._header = _header(program) if program else ""
+        self._import_steps = 0
+        self.swapping = True  # whether replacing the function's code is known to be sound
+        self.narrowing = True  # whether a fresh process may leave other test files uncollected
+        self.files: Mapping[str, Path] = {}
+        self.broken: frozenset[str] = frozenset()
+        self.collection_limit = math.inf
+
+    def learn(self, collection: Collection) -> None:
+        self.files, self.broken = collection.files, frozenset(collection.broken)
+        self._import_steps = collection.import_steps
+        self.swapping = collection.import_steps == 0
+        self.collection_limit = self._lab.settings.test_timeout + 5 * collection.seconds + 5
+
+    def can_swap(self, version: Candidate | None) -> bool:
+        if not self.swapping or self._program is None:
+            return False
+        if version is None:
+            return True
+        return version.text.startswith(self._header) and not (version.imports or version.helpers)
+
+    def warm_start(self) -> Message:
+        forks = self._lab.settings.fork and sys.platform == "linux"
+        return {
+            **self._start(self._program, "cover", None),
+            "forks": forks,
+            "swaps": True,
+            "lists": not self.files,
+            "names": _related_names(self._program) if self._program and not self.files else [""],
+        }
+
+    def fresh_start(self, job: Job, version: Candidate | None) -> Message:
+        program = self._patched(version)
+        needed = {self.files.get(planned.test) for planned in job.tests}
+        is_narrow = self.narrowing and not job.fresh
+        is_limited = job.guarded and job.mode != "plain"
+        return {
+            **self._start(program, job.mode, job),
+            "lists": job.fresh,
+            "steps": 50 * self._import_steps + 200_000 if is_limited else None,
+            "skipped_files": [str(f) for f in set(self.files.values()) - needed if is_narrow],
+        }
+
+    def job(
+        self, job: Job, tests: Sequence[Planned], versions: Sequence[Candidate | None] | None
+    ) -> Message:
+        """With no `versions`, the probe runs the code that it has."""
+        texts: list[str | None] = [None]
+        program = self._program
+        if versions is not None and job.calls is not None:
+            texts = [_standalone(version) for version in versions if version]
+        elif versions is not None and program is not None:
+            is_loaded = versions == [None] and job.mode == "cover"
+            texts = [None] if is_loaded else [(v or program.original).text for v in versions]
+            if job.mode in ("cover", "trace"):
+                program = self._patched(versions[0])
+        return {
+            "versions": texts,
+            "tests": [
+                {"id": p.test, "seconds": p.seconds, "steps": p.steps, "accepted": p.accepted}
+                for p in tests
+            ],
+            "mode": job.mode,
+            "starts": _starts(program, job.mode),
+            "window": _window(program, job),
+            "stop": job.stop,
+            "slice": job.slice,
+            "detailed": job.detailed,
+            "guard": self._guard(job),
+            "calls": job.calls,
+        }
+
+    def _start(self, program: Program | None, mode: str, job: Job | None) -> Message:
+        return {
+            "subject": program
+            and {
+                "path": os.path.realpath(program.file.path),
+                "source": with_unix_newlines(program.file.text),
+                "line": program.function.node.start_point[0] + 1,
+                "first_line": program.function.span.start_line,
+                "starts": _starts(program, mode),
+            },
+            "mode": mode,
+            "window": job and _window(program, job),
+            "guard": self._guard(job),
+            "secrets": list(self._lab.secrets.copy()),
+            "steps": None,
+            "skipped_files": [],
+            "names": [""],
+            "forks": False,
+            "swaps": False,
+        }
+
+    def _patched(self, version: Candidate | None) -> Program | None:
+        return self._program.patched(version) if self._program and version else self._program
+
+    def _guard(self, job: Job | None) -> Message | None:
+        # Invented inputs and a model's tests earn no permissions.
+        if job is not None and job.calls is not None:
+            return Permissions(()).rules(frozenset(), is_strict=True)
+        if not self._lab.trusts_tests:
+            return Permissions(self._lab.settings.allow).rules(frozenset(), is_strict=True)
+        return self._lab.permissions.rules(self._in_text) if job and job.guarded else None
+
+
+def _header(program: Program) -> str:
+    """Return the function's text up to the colon of its `def`."""
+    function = program.function
+    colon = next(child for child in function.node.children if child.type == ":")
+    row, column = colon.end_point
+    lines = function.syntax.lines
+    return b"\n".join([*lines[function.span.start_line - 1 : row], lines[row][:column]]).decode()
+
+
+def _starts(program: Program | None, mode: str) -> list[tuple[int, int]]:
+    """Return where each block starts, with columns in bytes as `ast` counts them."""
+    if program is None or mode not in ("cover", "trace"):
+        return []
+    lines = program.function.syntax.lines
+    return [
+        (s.start_line, len(lines[s.start_line - 1].decode()[: s.start_column].encode()))
+        for s in (block.span for block in program.blocks)
+    ]
+
+
+def _window(program: Program | None, job: Job) -> Message | None:
+    if program is None or job.window is None:
+        return None
+    paths = [[name for name in block.names if "." in name] for block in program.blocks]
+    return {**asdict(job.window), "paths": paths}
+
+
+def _standalone(candidate: Candidate) -> str:
+    text = f"if 1:\n{candidate.text}" if candidate.text[:1] in " \t" else candidate.text
+    return "\n".join((*candidate.imports, *candidate.helpers, text))
+
+
+def _related_names(program: Program) -> list[str]:
+    """Return the function's name, then its enclosing names and those of its module's callers."""
+    function = program.function
+    names = [function.short_name, *function.name.split(".")[:-1]]
+    others = functions(program.file.text)
+    wanted = [name for name in names if not name.startswith("__")][:1]
+    for _ in range(2):
+        pattern = re.compile(rf"\b({'|'.join(map(re.escape, wanted))})\b" if wanted else "$^")
+        wanted = [
+            f.short_name for f in others if f.short_name not in names and pattern.search(f.text)
+        ]
+        names += wanted
+    return names

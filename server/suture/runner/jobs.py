@@ -1,0 +1,98 @@
+"""What a probe is asked to run, and what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from suture.evidence import Failure
+
+Outcome = Literal["passed", "failed", "skipped"]
+# `plain` adds nothing to the code. `spectrum` watches the whole project, not one function.
+Mode = Literal["plain", "tick", "cover", "trace", "spectrum"]
+ANY_OUTCOME: tuple[Outcome, ...] = ("passed", "failed", "skipped")
+
+
+@dataclass(frozen=True)
+class Planned:
+    """One test of a job. Its limits count from when it reaches the function."""
+
+    test: str
+    seconds: float
+    steps: int | None = None
+    accepted: tuple[Outcome, ...] = ("passed",)
+
+
+@dataclass(frozen=True)
+class Window:
+    """Which executions a trace keeps."""
+
+    head: int
+    tail: int
+    tail_start: int
+    focus: int | None = None  # an outermost call; the head then starts with it
+
+
+@dataclass(frozen=True)
+class Job:
+    tests: tuple[Planned, ...]
+    mode: Mode
+    # End a version's run at the first outcome that isn't accepted: any, one that reached the
+    # function, or a time-out.
+    stop: Literal["never", "failure", "reaching", "timeout"] = "never"
+    detailed: bool = True
+    guarded: bool = True  # off for the user's own text, whose effects are learnt instead
+    window: Window | None = None
+    # Start no test after this long. Such a job also gives what it has when time runs out.
+    slice: float | None = None
+    fresh: bool = False  # in a new process that collects everything
+    calls: tuple[Mapping[str, str], ...] | None = None  # in place of tests, which index these
+
+
+@dataclass(frozen=True)
+class Result:
+    test: str
+    outcome: Outcome
+    failure: Failure | None = None
+    progress: float = 0.0  # how far a failing test got, from 0 to 1
+    needs: str | None = None  # what the guard refused
+    seconds: float = 0.0
+    steps: int = 0
+    reached: bool = False
+    blocks: frozenset[int] = frozenset()
+    effects: frozenset[str] = frozenset()  # "write", "process", "network"
+    data: Any = None  # a spectrum, or the outcome of a direct call
+
+    @property
+    def timed_out(self) -> bool:
+        return self.failure is not None and self.failure.kind == "Timeout"
+
+    def as_failure(self) -> Failure:
+        return self.failure or Failure(self.test, "Skipped", "the test was skipped")
+
+
+@dataclass
+class Run:
+    """One version's results, in the order of the job's tests. They may end early."""
+
+    results: list[Result] = field(default_factory=list)
+    records: list[dict[str, Any]] = field(default_factory=list)  # the tracer's messages
+    is_complete: bool = False
+    is_unswappable: bool = False
+    import_blocks: frozenset[int] = frozenset()  # in a fresh process
+    copies: tuple[Path, ...] = ()  # imported in the place of the function's file
+
+
+@dataclass(frozen=True)
+class Collection:
+    tests: tuple[str, ...]  # in pytest's order; a module that can't be collected counts as one
+    files: Mapping[str, Path]
+    likelihoods: Mapping[str, int]  # 0 where nothing hints that the test reaches the function
+    last_failed: frozenset[str]
+    broken: Mapping[str, Result]
+    import_steps: int  # above 0 if the function ran while pytest collected
+    import_blocks: frozenset[int]
+    can_fork: bool
+    seconds: float

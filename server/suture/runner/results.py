@@ -1,0 +1,163 @@
+"""From a probe's messages to results and traces."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from suture.evidence import Call, Execution, Failure, Frame, State, Trace, Value
+from suture.runner.jobs import Planned, Result, Run
+from suture.runner.lab import Lab
+from suture.runner.process import Message
+from suture.source.assertions import expects_on_left, statement_at
+from suture.source.program import Program
+
+_MAX_STATEMENT = 600
+_NEEDS = {"write": "a write to", "process": "a process:", "network": "the network:"}
+
+
+def read_result(lab: Lab, planned: Planned, message: Message, file: Path | None) -> Result:
+    """`file` is the test's own."""
+    failure = message.get("failure")
+    return Result(
+        planned.test,
+        message["outcome"],
+        _failure(lab, planned, failure, file) if failure else None,
+        failure.get("progress", 0.0) if failure else 0.0,
+        failure.get("needs") if failure else None,
+        message.get("seconds", 0.0),
+        message.get("steps", 0),
+        message["reached"],
+        frozenset(message.get("blocks", ())),
+        frozenset(message.get("effects", ())),
+        message.get("spectrum") or message.get("exercised"),
+    )
+
+
+def _failure(lab: Lab, planned: Planned, data: Message, file: Path | None) -> Failure:
+    kind, message = data["kind"], data.get("message", "")
+    if kind == "Timeout" and message == "steps":
+        message = f"still running after {planned.steps or 0:,} steps"
+    elif kind == "Timeout":
+        message = f"still running after {planned.seconds:.3g} s"
+    elif kind == "Blocked":
+        message = f"blocked: needs {data['needs']} ({_NEEDS[data['needs']]} {message})"
+    frames = tuple(_frame(lab, frame) for frame in data.get("frames", ()))
+    in_test = [frame for frame in frames if frame.path == file] or frames[:1]
+    statement = data.get("statement", "")
+    if in_test and not statement:
+        statement = statement_at(lab.read(in_test[-1].path), in_test[-1].line)
+    actual, expected = data.get("compared") or (None, None)
+    if actual is not None and kind != "DocTestFailure" and expects_on_left(statement):
+        actual, expected = expected, actual
+    if not (message or statement):
+        return Failure(planned.test, kind)
+    return Failure(
+        planned.test,
+        kind,
+        lab.redact(message),
+        lab.redact(statement)[:_MAX_STATEMENT],
+        actual and lab.redact(actual),
+        expected and lab.redact(expected),
+        frames,
+    )
+
+
+def _frame(lab: Lab, data: Sequence[Any]) -> Frame:
+    return Frame(Path(os.path.realpath(lab.project.root / data[0])), data[1], data[2])
+
+
+def read_trace(lab: Lab, program: Program, test: str, run: Run, file: Path | None) -> Trace:
+    values = {
+        record["digest"]: Value(lab.redact(record["text"]), record["digest"])
+        for record in run.records
+        if record["event"] == "value"
+    }
+
+    def state(digests: Mapping[str, str]) -> State:
+        return {name: values[digest] for name, digest in digests.items() if digest in values}
+
+    starts = [index for index, record in enumerate(run.records) if record["event"] == "trace"]
+    calls: dict[int, Call] = {}
+    executions: dict[int, Execution] = {}
+    callees: list[Frame] = []
+    attributes: dict[str, tuple[str, tuple[str, ...]]] = {}
+    steps = 0
+    for record in run.records[starts[-1] :] if starts else ():
+        match record["event"]:
+            case "call":
+                literals = record["literals"]
+                is_public = literals and all(lab.redact(t) == t for t in literals.values())
+                calls[record["index"]] = Call(
+                    record["index"],
+                    record["depth"],
+                    record["name"],
+                    state(record["arguments"]),
+                    None,
+                    None,
+                    {},
+                    literals if is_public or not literals else None,
+                    record["caller"] and _frame(lab, record["caller"]),
+                    record["outermost"],
+                )
+            case "left" if record["index"] in calls:
+                calls[record["index"]] = replace(
+                    calls[record["index"]],
+                    result=_result(values, record),
+                    raised=values.get(record["raised"]),
+                    arguments_after=state(record["arguments"]),
+                )
+            case "step":
+                executions[record["step"]] = Execution(
+                    record["step"], record["call"], record["block"], state(record["before"]), {}
+                )
+                steps = max(steps, record["step"] + 1)
+            case "after" if record["step"] in executions:
+                opened = executions[record["step"]]
+                executions[record["step"]] = replace(opened, after=state(record["after"]))
+            case "callee":
+                callees.append(_frame(lab, record["frame"]))
+            case "type" if record["name"] not in attributes or record["type"] != "NoneType":
+                attributes[record["name"]] = record["type"], tuple(record["names"])
+            case "traced":
+                steps = record["steps"]
+    result = run.results[-1] if run.results else None
+    return Trace(
+        program,
+        test,
+        result.failure if result else None,
+        tuple(calls[index] for index in sorted(calls)),
+        tuple(executions[step] for step in sorted(executions)),
+        steps,
+        _test_location(lab, test, file) if file else None,
+        tuple(f for f in callees if not _is_inside(f, program)),
+        attributes,
+    )
+
+
+def _result(values: Mapping[str, Value], record: Message) -> Value | None:
+    if record["yields"] is None:
+        return values.get(record["result"])
+    text = ", ".join(values[digest].text for digest in record["yields"])
+    return Value(f"[{text if len(text) < 200 else text[:197] + '…'}]", ",".join(record["yields"]))
+
+
+def _is_inside(frame: Frame, program: Program) -> bool:
+    is_same_file = frame.path == Path(os.path.realpath(program.file.path))
+    return is_same_file and frame.line in program.function.span.lines
+
+
+def _test_location(lab: Lab, test: str, file: Path) -> Frame | None:
+    names = test.partition("::")[2].partition("[")[0].split("::")
+    text, position = lab.read(file), 0
+    for name in names:
+        pattern = re.compile(rf"^[ \t]*(?:class|def|async def) {re.escape(name)}\b", re.MULTILINE)
+        found = pattern.search(text, position) or pattern.search(text)
+        if found is None:
+            return None
+        position = found.start()
+    return Frame(file, text.count("\n", 0, position) + 1, ".".join(names))
