@@ -1,0 +1,36 @@
+"""Helpers for tests that run a real repair in this process."""
+
+from suture.cancel import Cancel
+from suture.repair.events import Request, Target
+from suture.repair.run import repair
+from suture.repair.session import open_workbench
+from suture.settings import Settings
+from suture.source.program import Candidate
+
+
+def request_for(folder, target=None, *, buffers=None, explain=False, patch=None, **settings):
+    """`target` is written as on the command line, `path.py::name`."""
+    file, _, name = (target or "").partition("::")
+    return Request(
+        Target(folder / file if file else None, name or None),
+        Settings(**settings),
+        folder,
+        {folder / path: text for path, text in (buffers or {}).items()},
+        explain_only=explain,
+        reverify=None if patch is None else Candidate(patch),
+    )
+
+
+def fix(folder, target=None, *, events=None, **options):
+    """Return the report. With `patch`, only that text of the function is tried."""
+    listener = (lambda event: None) if events is None else events.append
+    return repair(request_for(folder, target, **options), listener, Cancel())
+
+
+def workbench(folder, target, **options):
+    return open_workbench(request_for(folder, target, **options))
+
+
+def changed_lines(report):
+    assert report.status == "repaired", report.message
+    return [line for line in report.patch.diff.splitlines()[2:] if line.startswith(("+", "-"))]
