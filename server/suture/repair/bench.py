@@ -35,7 +35,7 @@ class Bench:
         self.program, self.suite, self.root = program, suite, rig.lab.project.root
         self.suspicion: Sequence[float] = ()
         self.blocked: dict[str, Failure] = {}  # by what was needed, for candidates that got further
-        self._rig, self._cancel, self._on_tried = rig, cancel, on_tried
+        self._rig, self._cancel, self.on_tried = rig, cancel, on_tried
         self._results: dict[Candidate, list[Result]] = {}
         self._traces: dict[tuple[Candidate, str, int | None], Trace] = {}
         self._undecided: set[Candidate] = set()
@@ -66,7 +66,7 @@ class Bench:
         suite = self.suite
         job = Job(suite.for_screening(self._gate()), "tick", "failure", detailed=False)
         runs = self._rig.run_each(job, candidates, self._cancel)
-        self._on_tried(candidates)
+        self.on_tried(candidates)
         floor, scores = self.score.rate, []
         for candidate, run in zip(candidates, runs, strict=True):
             score = suite.score(run.results, rest_unchanged=True)
@@ -89,7 +89,7 @@ class Bench:
             plans = self.suite.for_evaluating(self.suite.selection, candidate in self._undecided)
             job = Job(plans, "tick", "timeout")
             self._results[candidate] = self._rig.run(job, candidate, self._cancel).results
-            self._on_tried([candidate])
+            self.on_tried([candidate])
         return self._noting_blocks(self.suite.score(self._results[candidate]))
 
     def trace(self, candidate: Candidate, test: str, focus: int | None = None) -> Trace:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -292,7 +292,9 @@ class Session:
 
 
 @contextlib.contextmanager
-def open_workbench(request: Request) -> Iterator[Bench]:
+def open_workbench(
+    request: Request, on_tried: Callable[[Sequence[Candidate]], None] | None = None
+) -> Iterator[Bench]:
     """Give a workbench for the request's function, with no search. For tests and benchmarks."""
     from suture.repair.target import target_program
 
@@ -306,4 +308,5 @@ def open_workbench(request: Request) -> Iterator[Bench]:
             if report := session.prepare(rig):
                 raise SutureError(report.message)
             assert session.bench is not None
+            session.bench.on_tried = on_tried or session.bench.on_tried
             yield session.bench
