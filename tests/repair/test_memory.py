@@ -5,6 +5,7 @@ import pytest
 
 from suture.repair import memory, store
 from suture.repair.memory import Recollection, recall, remember, remember_rejection
+from suture.source.fingerprint import fingerprint
 from suture.source.program import Candidate
 
 PATCH = Candidate("def f():\n    return 1\n", ("import re",), ("A = 1",))
@@ -15,25 +16,23 @@ def files():
     return [path for path in store.state_folder().rglob("*") if path.is_file()]
 
 
-def test_lessons_and_the_patch_come_back_under_their_key_alone():
-    remember("key", lessons=["one"], patch=PATCH, secrets=NONE)
-    remember("key", lessons=["two", "three"], patch=None, secrets=NONE)
-    assert recall("key") == Recollection(("one", "two", "three"), patch=PATCH)
+def test_lessons_come_back_under_their_key_alone():
+    remember("key", lessons=["one"], secrets=NONE)
+    remember("key", lessons=["two", "three"], secrets=NONE)
+    assert recall("key") == Recollection(("one", "two", "three"))
     assert recall("other") == Recollection()
 
 
 def test_only_the_latest_lessons_are_kept():
     for number in range(20):
-        remember("key", lessons=[str(number)], patch=None, secrets=NONE)
+        remember("key", lessons=[str(number)], secrets=NONE)
     assert recall("key").lessons == tuple(map(str, range(20)))[-memory.MAX_LESSONS :]
     assert len(files()) == memory.MAX_LESSONS
 
 
-def test_a_rejected_patch_is_not_recalled_in_any_layout():
-    remember("key", lessons=[], patch=PATCH, secrets=NONE)
+def test_a_rejected_patch_is_known_in_any_layout():
     remember_rejection("key", Candidate("def f(): return (1)\n", PATCH.imports, PATCH.helpers))
-    assert recall("key").patch is None
-    assert len(recall("key").rejected) == 1
+    assert recall("key").rejected == {fingerprint(PATCH)}
 
 
 def test_rejections_made_at_once_are_all_kept():
@@ -44,8 +43,7 @@ def test_rejections_made_at_once_are_all_kept():
 
 def test_no_secret_is_kept():
     secrets = frozenset({"hunter22"})
-    patch = Candidate("def f():\n    return 'hunter22'\n")
-    remember("key", lessons=["It sent hunter22."], patch=patch, secrets=secrets)
+    remember("key", lessons=["It sent hunter22."], secrets=secrets)
     memory.remember_failing("f", ["test[hunter22]", "test[plain]"], secrets)
     assert recall("key") == Recollection(("It sent <redacted>.",))
     assert memory.recall_failing("f") == ("test[plain]",)
@@ -59,24 +57,24 @@ def test_no_secret_is_kept():
         b"\xff\x00",
         b"[]",
         b"[" * 100_000,
-        b'{"version": 1, "patch": {"text": 3}, "lessons": {"a": 1}, "rejected": [[]]}',
+        b'{"version": 1, "lessons": {"a": 1}, "rejected": [[]]}',
         b'{"version": 2, "lessons": ["from a later release"]}',
     ],
     ids=["empty", "binary", "list", "deep", "wrong types", "newer"],
 )
 def test_damage_is_as_good_as_no_memory(damage):
-    remember("key", lessons=["old"], patch=PATCH, secrets=NONE)
+    remember("key", lessons=["old"], secrets=NONE)
     memory.reject_fingerprint("key", "abc")
     for path in files():
         path.write_bytes(damage)
     assert recall("key") == Recollection()
-    remember("key", lessons=["new"], patch=PATCH, secrets=NONE)
-    assert recall("key") == Recollection(("new",), patch=PATCH)
+    remember("key", lessons=["new"], secrets=NONE)
+    assert recall("key") == Recollection(("new",))
 
 
 def test_an_unusable_state_folder_raises_nothing():
     store.state_folder().parent.write_text("a file where a folder should be")
-    remember("key", lessons=["lesson"], patch=PATCH, secrets=NONE)
+    remember("key", lessons=["lesson"], secrets=NONE)
     assert not memory.reject_fingerprint("key", "abc")
     assert recall("key") == Recollection()
 

@@ -81,10 +81,10 @@ class Watcher:
                 case Chosen():
                     self._chosen, self._verdicts = event, ()
                     self._log(f"function {event.file}::{event.program.function.name}")
-                case Marks() if event.verdicts != self._verdicts:
-                    self._verdicts = event.verdicts
-                    if event.verdicts:
-                        self._log(f"marked {', '.join(map(self._place, event.verdicts))}")
+                case Marks():
+                    before, self._verdicts = self._places(), event.verdicts
+                    if self._places() not in ("", before):
+                        self._log(f"marked {self._places()}")
 
     def _log(self, text: str) -> None:
         if not self._screen.is_terminal:
@@ -131,7 +131,8 @@ class Watcher:
     def _cost(self) -> Cost:
         return replace(self._progress.cost, seconds=time.monotonic() - self._started)
 
-    def _place(self, verdict: Verdict) -> str:
-        file = self._chosen.file if self._chosen else ""
-        lines = line_range(verdict.span.start_line, verdict.span.end_line)
-        return f"{file}:{lines} ({verdict.level})"
+    def _places(self) -> str:
+        return ", ".join(
+            f"line {line_range(verdict.span.start_line, verdict.span.end_line)} ({verdict.level})"
+            for verdict in self._verdicts
+        )

@@ -141,12 +141,18 @@ def _outcome(report: Report) -> list[Line]:
         lines += fields(
             "still passing", [f"{tests.still_passing:,}, with {tests.not_run:,} not run"]
         )
-        origin = "built-in edit" if patch.origin == "edit" else patch.origin
-        lines += prose(": ".join(filter(None, (origin, patch.summary))), head=column("found by"))
+        lines += prose(_origin(patch), head=column("found by"))
     elif report.partial is None:
         lines += fields("failing", _first_few(report.tests.still_failing))
     lines += fields("cost", [cost_text(report.cost)])
     return lines + (_warnings(patch) if patch else [])
+
+
+def _origin(patch: Patch) -> str:
+    if patch.origin != "edit":
+        return ": ".join(filter(None, (patch.origin, patch.summary)))
+    # After its kind, an edit's summary quotes the code, which the diff has just shown.
+    return ": ".join(filter(None, ("built-in edit", patch.summary.partition(": `")[0])))
 
 
 def _evidence(tests: Tally) -> list[Line]:

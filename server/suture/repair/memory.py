@@ -6,7 +6,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from suture.probe.secrets import redact
@@ -17,40 +17,27 @@ from suture.source.program import Candidate
 MAX_KEYS = 1000
 MAX_LESSONS = 6
 MAX_LESSON_CHARACTERS = 1000
-MAX_PATCH_CHARACTERS = 50_000
 MAX_FAILING_CHARACTERS = 10_000
 # How many entries of each kind one key keeps.
-_KEPT = {"lessons": MAX_LESSONS, "patch": 1, "rejected": 100, "failing": 1}
+_KEPT = {"lessons": MAX_LESSONS, "rejected": 100, "failing": 1}
 
 
 @dataclass(frozen=True)
 class Recollection:
     lessons: tuple[str, ...] = ()  # oldest first
     rejected: frozenset[str] = frozenset()  # fingerprints
-    patch: Candidate | None = None  # the last verified one, unless it was rejected
 
 
 def recall(key: str) -> Recollection:
     lessons = (lesson for entry in _entries(key, "lessons") for lesson in _texts(entry)[::-1])
     latest = tuple(dict.fromkeys(lessons))[:MAX_LESSONS]
     rejected = frozenset(entry for entry in _entries(key, "rejected") if isinstance(entry, str))
-    patch = _candidate(next(_entries(key, "patch"), None))
-    if patch is not None and fingerprint(patch) in rejected:
-        patch = None
-    return Recollection(latest[::-1], rejected, patch)
+    return Recollection(latest[::-1], rejected)
 
 
-def remember(
-    key: str, *, lessons: Iterable[str], patch: Candidate | None, secrets: frozenset[str]
-) -> None:
-    """Add to what is known. With no `patch`, an earlier one stays."""
+def remember(key: str, *, lessons: Iterable[str], secrets: frozenset[str]) -> None:
     if kept := [redact(lesson, secrets)[:MAX_LESSON_CHARACTERS] for lesson in lessons]:
         _add(key, "lessons", kept[-MAX_LESSONS:])
-    if patch is not None:
-        text = "\n".join((patch.text, *patch.imports, *patch.helpers))
-        # A redacted patch would be another program, so one that holds a secret is forgotten.
-        if len(text) <= MAX_PATCH_CHARACTERS and redact(text, secrets) == text:
-            _add(key, "patch", asdict(patch))
 
 
 def remember_rejection(key: str | None, candidate: Candidate) -> None:
@@ -120,9 +107,3 @@ def _forget_oldest(parent: Path) -> None:
 
 def _texts(value: object) -> tuple[str, ...]:
     return tuple(x for x in value if isinstance(x, str)) if isinstance(value, list) else ()
-
-
-def _candidate(value: object) -> Candidate | None:
-    if not isinstance(value, dict) or not isinstance(value.get("text"), str):
-        return None
-    return Candidate(value["text"], _texts(value.get("imports")), _texts(value.get("helpers")))

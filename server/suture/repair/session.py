@@ -200,9 +200,7 @@ class Session:
             self.model_problem = thinking.problem
             if self._settings.memory:
                 new = [lesson for lesson in thinking.lessons if lesson not in lessons]
-                memory.remember(
-                    self._memory_key, lessons=new, patch=None, secrets=self.bench.secrets()
-                )
+                memory.remember(self._memory_key, lessons=new, secrets=self.bench.secrets())
 
     def _time_to_verify(self, suite: Suite) -> float:
         needed = 1 + 3 * suite.collection.seconds + 4 * suite.seconds(suite.selection)
