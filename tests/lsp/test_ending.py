@@ -40,7 +40,8 @@ async def test_cancel_by_progress_and_by_command(editor, gate):
     editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams(token))
     await editor.until(lambda: reports[-1].kind == "end" and not alive(processes))
     await editor.until(lambda: not editor.process.children())
-    assert (editor.state["function"], editor.state["status"]) == ("median", "cancelled")
+    await editor.until(lambda: editor.state["function"] == "median")
+    assert editor.state["status"] == "cancelled"
 
 
 async def test_a_killed_worker_is_one_error_and_the_server_goes_on(editor, gate):

@@ -25,7 +25,7 @@ async def test_buffers_are_tested_and_typing_above_moves_everything(editor, proj
     editor.type("stats.py", "# 😀", "# 😀\n# more")
     await editor.until(lambda: editor.heard["suture/preview"][-1]["reason"] == "moved")
     assert editor.marks("stats.py") == [("diverged", FAULT)]
-    assert editor.covered("stats.py", editor.state["range"]).startswith("def median")
+    assert editor.state["range"]["start"]["line"] == editor.at("stats.py", "def median").line
     await editor.accept("stats.py", FAULT)
     assert editor.text("stats.py") == FIXED.replace("SCALE", "# 😀\n# more\nSCALE", 1)
     assert len(editor.client.progress_reports) == 2  # the search, and one more verification
@@ -42,8 +42,12 @@ async def test_an_edit_inside_ends_the_search(editor, gate):
     assert not await editor.lenses("stats.py")
 
 
-async def test_an_edit_inside_withdraws_the_patch(editor):
+async def test_a_dropped_edit_stays_on_offer_until_an_edit_inside_withdraws_it(editor):
     await editor.repaired("stats.py", FAULT)
+    editor.drops_edits = True
+    await editor.choose("stats.py", FAULT, "Apply repair")
+    await editor.told("didn't take the patch")
+    editor.edits.clear()
     old = (await editor.actions("stats.py", FAULT))["Apply repair"].command
     editor.type("stats.py", "// 2", "// 2  # half")
     await editor.execute(old.command, *old.arguments)
@@ -75,16 +79,6 @@ async def test_a_change_elsewhere_is_verified_first(editor, project, gate):
     await editor.told("wasn't applied")
     assert editor.state["status"] == "not-repaired" and not editor.state["hasPatch"]
     assert editor.text("stats.py") == STATS and not editor.edits
-
-
-async def test_an_edit_that_the_editor_dropped_stays_on_offer(editor):
-    await editor.repaired("stats.py", FAULT)
-    editor.drops_edits = True
-    await editor.choose("stats.py", FAULT, "Apply repair")
-    await editor.told("didn't take the patch")
-    editor.drops_edits = False
-    await editor.accept("stats.py", FAULT)
-    assert editor.text("stats.py") == FIXED
 
 
 async def test_closing_without_saving_withdraws_a_repair_of_unsaved_text(editor):

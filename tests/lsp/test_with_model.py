@@ -24,8 +24,8 @@ def says(*endings):
     remaining = list(endings)
 
     def reply(prompt):
-        if blocks := re.search(r"one line of JSON for each of (.*), and nothing", prompt):
-            *right, wrong = re.findall(r"BLOCK-\d+", blocks[1], re.IGNORECASE)
+        if blocks := re.findall(r"\[(BLOCK-\d+)\]", prompt):
+            *right, wrong = blocks
             verdicts = [{"block": name, "correct": True, "explanation": ""} for name in right]
             verdicts.append({"block": wrong, "correct": False, "explanation": OPINION})
             return "\n".join(map(json.dumps, verdicts))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from suture.errors import SutureError
 from suture.lsp import freshness
+from suture.lsp.advice import for_editor
 from suture.lsp.anchor import Anchor
 from suture.lsp.client import Client
 from suture.lsp.configuration import Configuration
@@ -77,7 +78,8 @@ class Runs:
             repair.tested = await asyncio.to_thread(
                 freshness.record, buffers, root, began, repair.tested
             )
-        return report
+        notes = tuple(map(for_editor, report.notes))
+        return replace(report, message=for_editor(report.message), notes=notes)
 
     def _hear(self, repair: Repair, searching: bool, event: events.Event) -> None:
         if repair.closed:
@@ -86,7 +88,7 @@ class Runs:
             case events.Progress():
                 repair.progress = event
             case events.Note() if searching:
-                self._client.warn(event.message)
+                self._client.warn(for_editor(event.message))
             case events.Chosen() if searching:
                 self._turn_to(repair, event.program)
                 repair.verdicts, repair.nodes = (), {}

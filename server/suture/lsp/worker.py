@@ -12,9 +12,10 @@ from typing import BinaryIO
 
 from suture.cancel import Cancel, Cancelled
 from suture.lsp import wire
+from suture.lsp.errors import user_message
 from suture.lsp.processes import kill_descendants
 from suture.lsp.stdio import claim_stdio
-from suture.repair.events import Exchange, Request
+from suture.repair.events import Exchange, Report, Request
 
 _GRACE_SECONDS = 1.2
 
@@ -39,7 +40,12 @@ def main(idle_seconds: float) -> None:
     try:
         with suppress(Cancelled):
             while (request := requests.get()) is not None:
-                send(repair(request, send, closed.child()))
+                try:
+                    send(repair(request, send, closed.child()))
+                except Cancelled:
+                    raise
+                except Exception as error:
+                    send(Report("error", user_message(error)))
     finally:
         end_spares()
     # A model call's thread may still be blocked on its connection.
