@@ -68,8 +68,11 @@ class Hazards:
             for node, statement in sources:
                 if node not in fixed and _feeds(node, feeding):
                     fixed += [node, *_choosers(function, statement, calls)]
-        order = {node: index for index, node in enumerate(_in_order(function))}
-        return [ast.dump(node) for node in sorted(set(fixed), key=order.__getitem__)]
+        kept = set(fixed)
+        loop_tests = {
+            statement.test for statement in statements if isinstance(statement, ast.While)
+        }
+        return [f"{n in loop_tests} {ast.dump(n)}" for n in _in_order(function) if n in kept]
 
     def _protected(self, node: ast.AST) -> list[ast.AST]:
         if isinstance(node, ast.Name | ast.Attribute):

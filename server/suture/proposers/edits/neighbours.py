@@ -34,7 +34,8 @@ class Neighbours:
 
     @cached_property
     def names(self) -> list[str]:
-        return [*self.constants, *self.functions, *self.classes, *self.imports]
+        every = [*self.constants, *self.functions, *self.classes, *self.imports]
+        return [name for name in every if name != "*"]
 
     @cached_property
     def enclosing_functions(self) -> list[FunctionNode]:

@@ -14,6 +14,7 @@ from suture.proposers.edits.destructive import Hazards
 from suture.proposers.edits.neighbours import Neighbours
 from suture.proposers.edits.ordering import EditQueue
 from suture.proposers.edits.parsing import parse_function
+from suture.proposers.edits.summary import describe
 from suture.source.diffs import hunks
 from suture.source.program import Candidate, Program
 
@@ -21,7 +22,6 @@ from suture.source.program import Candidate, Program
 UNRUN_SUSPICION = 0.4
 # How many of the likeliest edits are also tried two at a time.
 PAIRED_EDITS = 90
-SUMMARY_WIDTH = 60
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Proposal:
 
     @property
     def summary(self) -> str:
-        return "; ".join(_describe(self.base, edit) for edit in self.edits)
+        return "; ".join(describe(self.base, edit) for edit in self.edits)
 
 
 class Proposals:
@@ -132,20 +132,3 @@ def _crash_rows(program: Program, base: Candidate, failures: Sequence[Failure]) 
         for frame in failure.frames
         if frame.path == program.file.path and frame.line - start in rows
     }
-
-
-def _describe(text: str, edit: Edit) -> str:
-    changes = hunks(text, spliced(text, edit.splices) or text)
-    lines = text.split("\n")
-    old = _one_line([line for hunk in changes for line in lines[hunk.start : hunk.end]])
-    new = _one_line([*edit.imports, *(line for hunk in changes for line in hunk.lines)])
-    if old == new:
-        return f"{edit.mistake}: move {new}"
-    change = f"{old} becomes {new}" if old and new else f"add {new}" if new else f"remove {old}"
-    return f"{edit.mistake}: {change}"
-
-
-def _one_line(lines: list[str]) -> str:
-    text = " ".join(line.strip() for line in lines).strip()
-    short = text if len(text) <= SUMMARY_WIDTH else text[: SUMMARY_WIDTH - 1] + "…"
-    return short and f"`{short}`"

@@ -76,7 +76,9 @@ class Site:
             if isinstance(node, ast.expr)
             and not isinstance(node, ast.Slice | ast.Starred)
             and not _is_store(node)
-            and not isinstance(self.code.parent[node], ast.Expr | ast.ExceptHandler)
+            and not isinstance(
+                self.code.parent[node], ast.Expr | ast.ExceptHandler | ast.MatchClass
+            )
             and getattr(self.code.parent[node], "func", None) is not node
             and (dotted(node) or "").partition(".")[0] not in self.neighbours.imports
             and dotted(node) not in ("self", "cls")

@@ -31,6 +31,7 @@ CHANGE_COST, BREAK_COST = 0.8, 4.0
 DOUBT_MARGIN = 2.5
 # Closer still, a rival is worth a warning even where the two can't be compared.
 TIE_MARGIN = 0.5
+LONG_SHOT_COST = 7.0
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ def challenge(
         warnings = (
             _disagreement(workbench, entry, rivals, inputs),
             _unrun_change(workbench, entry.candidate),
+            _long_shot(entry.node),
         )
         contenders.append(Contender(entry.node, entry.candidate, tuple(filter(None, warnings))))
     return contenders
@@ -162,6 +164,12 @@ def _disagreement(
                 how = "their results or their effects on the arguments differ"
             return f"{other}. For {_call_text(workbench, call)}, {how}. Add a test for that input."
     return None
+
+
+def _long_shot(node: Node) -> str | None:
+    if node.origin != "edit" or node.cost < LONG_SHOT_COST:
+        return None
+    return "This is an unusual edit, found after many others failed, so it may pass by chance."
 
 
 def _name(entry: _Entry) -> str:

@@ -23,7 +23,6 @@ _OPTIONS = {
     "replace": ("1",),
     "splitlines": ("keepends=True",),
     "round": ("2", "1", "3"),
-    "int": ("2", "16"),
     "range": ("-1", "2"),
     "get": ("0", '""', "[]", "{}"),
     "pop": ("0", "None"),
@@ -121,6 +120,9 @@ def _in_order(site: Site, call: ast.Call) -> list[ast.AST]:
 
 def _added(site: Site, call: ast.Call, text: str) -> Splice:
     code, given = site.code, _in_order(site, call)
+    if call.keywords and "=" not in text and not text.startswith("**"):
+        start = code.span(call.keywords[0])[0]
+        return start, start, f"{text}, "
     if not given:
         end = code.span(call)[1] - 1
         return end, end, text

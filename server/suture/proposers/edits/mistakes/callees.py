@@ -122,6 +122,26 @@ def extra_call(site: Site) -> Iterator[Edit]:
             yield edit(cost, "extra call", code.replace(node, code.source(inner)))
 
 
+def missing_call(site: Site) -> Iterator[Edit]:
+    """A value that should first go through one of the module's own helpers."""
+    neighbours = site.neighbours
+    helpers = {name: f for name, f in neighbours.functions.items() if len(parameters(f)) == 1}
+    helpers |= {
+        f"self.{name}": method
+        for name, method in neighbours.methods.items()
+        if parameters(method)[:-1] == ["self"] and not name.endswith("__")
+    }
+    own = site.code.function.name
+    if not any(callee_name(node) == own for node in site.code.nodes):
+        helpers = {name: f for name, f in helpers.items() if f.name != own}  # no base case
+    for node in (node for node in site.values if not isinstance(node, ast.Constant)):
+        subject = (dotted(node) or "").rpartition(".")[2]
+        fit = {name: likeness(subject, parameters(f)[-1]) for name, f in helpers.items()}
+        for name in sorted(fit, key=lambda name: -fit[name])[:4]:
+            cost = 6.6 - 2 * fit[name]
+            yield edit(cost, "missing call", site.code.replace(node, site.called(name, node)))
+
+
 def unused_result(site: Site) -> Iterator[Edit]:
     """Changing in place confused with returning a copy, and a coroutine that nothing awaits."""
     code, statement = site.code, site.statement

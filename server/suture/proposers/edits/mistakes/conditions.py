@@ -121,7 +121,9 @@ def _mirrored(site: Site, test: ast.expr) -> dict[str, float]:
         for old in (name for name in names if name in site.scope.locals):
             for new in site.variables(test):
                 if new not in names and not mismatch(*map(site.clues.type_of, (old, new))):
-                    found[re.sub(rf"(?<![\w.]){old}\b", new, text)] = 6.0
+                    found[re.sub(rf"(?<![\w.]){old}\b", new, text)] = 6.0 - 1.5 * site.scope.unused(
+                        new
+                    )
     return found
 
 

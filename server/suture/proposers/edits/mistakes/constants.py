@@ -25,7 +25,8 @@ def wrong_constant(site: Site) -> Iterator[Edit]:
         elif value is not None and _number(parent) is None:
             for new, cost in _other_numbers(site, value, parent).items():
                 written = hex(new) if text[:2] == "0x" and isinstance(new, int) else repr(new)
-                yield edit(cost, "wrong constant", code.replace(node, written))
+                listed = isinstance(parent, ast.List | ast.Tuple | ast.Set)
+                yield edit(cost + 1.2 * listed, "wrong constant", code.replace(node, written))
             if isinstance(parent, ast.Assign):
                 for extreme in ("inf", "-inf"):
                     splice = code.replace(node, f"float({code.literal(extreme)})")
@@ -36,6 +37,9 @@ def wrong_constant(site: Site) -> Iterator[Edit]:
                 cost = 3.2 if other in wanted and isinstance(parent, ast.Return) else 5.8
                 new_text = code.literal("") if other == '""' else other
                 yield edit(cost, "wrong empty value", code.replace(node, new_text))
+        if text == "[]":
+            for item in ("[]", "0", "1", *site.variables(node)[:6]):
+                yield edit(5.6, "missing item", code.replace(node, f"[{item}]"))
 
 
 def wrong_members(site: Site) -> Iterator[Edit]:
@@ -44,6 +48,11 @@ def wrong_members(site: Site) -> Iterator[Edit]:
         if isinstance(node, ast.Dict):
             for first, second in zip(node.values[:12], node.values[1:], strict=False):
                 yield edit(5.5, "items swapped", *code.exchange(first, second))
+        match node:
+            case ast.BinOp(left=ast.List(elts=[row]), op=ast.Mult(), right=count):
+                if site.type_of(row) in ("list", "dict", "set"):
+                    text = f"[{code.source(row)} for _ in range({code.source(count)})]"
+                    yield edit(2.0, "one object repeated", code.replace(node, text))
         if isinstance(node, ast.DictComp):
             yield edit(4.0, "items swapped", *code.exchange(node.key, node.value))
         if not isinstance(node, ast.List | ast.Tuple | ast.Set) or not 0 < len(node.elts) < 30:
@@ -51,7 +60,7 @@ def wrong_members(site: Site) -> Iterator[Edit]:
         items, parent = node.elts, code.parent[node]
         for index, item in enumerate(items):
             if len(items) > 1 or isinstance(node, ast.List):
-                yield edit(4.6, "extra item", code.without(list(items), index))
+                yield edit(4.0, "extra item", code.without(list(items), index))
             if index:
                 cost = 3.0 + math.log(len(items))
                 yield edit(cost, "items swapped", *code.exchange(items[index - 1], item))

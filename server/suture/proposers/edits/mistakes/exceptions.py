@@ -48,8 +48,8 @@ def uncaught_exception(site: Site) -> Iterator[Edit]:
         ]
         for name in (name for name in names if name and name not in listed):
             both = f"({', '.join([*listed, name])})"
-            yield edit(1.8, "exception not caught", code.replace(caught, both))
-            yield edit(2.6, "wrong exception", code.replace(caught, name))
+            yield edit(1.2, "exception not caught", code.replace(caught, both))
+            yield edit(2.2, "wrong exception", code.replace(caught, name))
         if dotted(caught) in ("Exception", "BaseException") and site.clues.wanted_exceptions:
             for name in _COMMON:
                 yield edit(4.0, "too much caught", code.replace(caught, name))

@@ -13,6 +13,7 @@ from suture.proposers.edits.code import Edit, edit
 from suture.proposers.edits.inference import infer_type
 from suture.proposers.edits.parsing import FUNCTIONS, dotted, is_text_statement
 from suture.proposers.edits.site import (
+    CONTAINERS,
     NUMBERS,
     SEQUENCES,
     Site,
@@ -154,6 +155,8 @@ def wrong_value(site: Site) -> Iterator[Edit]:
             for name in site.variables(node):
                 cost = (5.6 if constant else 6.4) - 2.0 * site.scope.unused(name)
                 options[name] = cost + mismatch(kind, clues.type_of(name))
+                if node in site.conditions and clues.type_of(name) in CONTAINERS:
+                    options[name] = cost  # whether it is empty
         if constant or dotted(node):
             for text, other in elsewhere.items():
                 options[text] = 6.4 + mismatch(kind, site.type_of(other))

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from suture.proposers.edits.code import Edit, edit
-from suture.proposers.edits.parsing import callee_name
+from suture.proposers.edits.parsing import callee_name, dotted
 from suture.proposers.edits.precedence import PRODUCT, SIGN, SUM, node_binding
 from suture.proposers.edits.site import NUMBERS, Site
 
@@ -58,10 +58,15 @@ def wrong_arithmetic(site: Site) -> Iterator[Edit]:
         if isinstance(node, ast.BinOp):
             start, end = code.between(node.left, node.right)
             unlikely = 2.5 * (site.type_of(node) in ("str", "list", "tuple"))
+            if node_binding(node) == SUM and not _has_constant_offset(node):
+                unlikely += 0.8 * _is_bound(site, node)  # likelier to be off by one
             for new, cost in _ARITHMETIC.get(code.text[start:end], {}).items():
-                yield edit(cost + unlikely, "wrong operator", (start, end, new))
+                if not (new in ("*", "/", "**") and code.source(node.right) in ("1", "1.0")):
+                    yield edit(cost + unlikely, "wrong operator", (start, end, new))
         elif isinstance(node, ast.UnaryOp) and not isinstance(node.op, ast.Not):
-            yield edit(3.0, "wrong sign", code.replace(node, code.source(node.operand)))
+            factor = isinstance(getattr(code.parent[node], "op", None), ast.Mult)
+            if not (factor and code.source(node) == "-1"):  # that is an extra term
+                yield edit(3.0, "wrong sign", code.replace(node, code.source(node.operand)))
 
 
 def wrong_assignment(site: Site) -> Iterator[Edit]:
@@ -76,10 +81,14 @@ def wrong_assignment(site: Site) -> Iterator[Edit]:
             yield edit(4.6, "operands swapped", (start, code.span(node)[1], text))
     elif isinstance(node, ast.Assign) and len(node.targets) == 1:
         target = node.targets[0]
-        if not isinstance(target, ast.Name) or target.id in site.variables():
+        if isinstance(target, ast.Attribute | ast.Subscript) or dotted(target) in site.variables():
             span = code.between(target, node.value)
             for new, cost in {"+=": 3.0, "-=": 4.2, "*=": 4.6, "|=": 5.5}.items():
                 yield edit(cost + (site.loop is None), "wrong assignment", (*span, new))
+            if site.loop and site.type_of(target) in NUMBERS:
+                for best in ("max", "min"):
+                    text = f"{best}({code.source(target)}, {code.operand(node.value, 1)})"
+                    yield edit(4.4, "best so far overwritten", code.replace(node.value, text))
     elif isinstance(node, ast.Expr) and isinstance(test := node.value, ast.Compare):
         yield edit(1.5, "wrong assignment", (*code.between(test.left, test.comparators[0]), "="))
 
@@ -94,7 +103,8 @@ def wrong_operands(site: Site) -> Iterator[Edit]:
                     3.5 + commutes, "operands swapped", *code.exchange(node.left, node.right)
                 )
             for kept, dropped in ((node.left, node.right), (node.right, node.left)):
-                cost = 2.7 if code.source(dropped) == "1" else 3.7 + 0.4 * (kept is node.right)
+                unit = code.source(dropped) in ("1", "1.0", "-1")
+                cost = 2.7 if unit else 3.7 + 0.4 * (kept is node.right)
                 cost += 0.8 * isinstance(dropped, ast.BinOp | ast.Call)
                 yield edit(cost, "extra term", code.replace(node, code.source(kept)))
         elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
@@ -123,15 +133,12 @@ def off_by_one(site: Site) -> Iterator[Edit]:
     code = site.code
     for node in site.values:
         parent = code.parent[node]
-        bound = isinstance(parent, ast.Slice) or (
-            callee_name(parent) == "range" or getattr(parent, "slice", None) is node
-        )
-        kind = site.type_of(node)
+        bound, kind = _is_bound(site, node), site.type_of(node)
         if _has_constant_offset(node) or not (kind in NUMBERS or (kind is None and bound)):
             continue
         if isinstance(parent, ast.BinOp) and node_binding(parent) == SUM:
             continue  # the same as changing the whole sum
-        cost = 3.1 if bound else 4.0 if callee_name(node) == "len" else 4.8
+        cost = 2.9 if bound else 4.0 if callee_name(node) == "len" else 4.8
         for sign in "+-":
             text = f"{code.operand(node, SUM)} {sign} 1"
             yield edit(cost + (kind == "float"), "off by one", code.replace(node, text))
@@ -148,6 +155,11 @@ def missing_term(site: Site) -> Iterator[Edit]:
         terms = dict.fromkeys(site.variables_of(NUMBERS if kind in NUMBERS else [kind], node), 7.0)
         terms |= {name: 5.0 for name in terms if site.scope.unused(name)}
         operators = {"+": 0.0}
+        if kind == "list":
+            for item in site.variables(node)[:6]:
+                text, cost = code.operand(node, SUM + 1), 7.2 - 2 * site.scope.unused(item) + inner
+                yield edit(cost, "missing item", code.replace(node, f"[{item}] + {text}"))
+                yield edit(cost, "missing item", code.replace(node, f"{text} + [{item}]"))
         if kind in NUMBERS:
             yield edit(
                 5.6 + inner, "wrong sign", code.replace(node, f"-{code.operand(node, SIGN)}")
@@ -170,6 +182,14 @@ def _terms(site: Site, node: ast.expr, top: bool = True) -> list[ast.expr]:
             inner = (_terms(site, v) if isinstance(v, ast.BoolOp) else [v] for v in node.values)
             return [term for terms in inner for term in terms]
     return [node]
+
+
+def _is_bound(site: Site, node: ast.expr) -> bool:
+    parent = site.code.parent[node]
+    is_index = getattr(parent, "slice", None) is node
+    if isinstance(parent, ast.Tuple):
+        return getattr(site.code.parent[parent], "slice", None) is parent
+    return is_index or isinstance(parent, ast.Slice) or callee_name(parent) == "range"
 
 
 def _has_constant_offset(node: ast.expr) -> bool:
