@@ -48,7 +48,7 @@ def test_checksum():
     assert total == -1
 """
 # An object whose state can't be inspected, so that every candidate needs its own fork.
-OPAQUE_STATE = "\n\nimport itertools\n\nserial_numbers = itertools.count()\n"
+OPAQUE_STATE = "\n\nimport hashlib\n\nchecksum = hashlib.sha256()\n"
 
 
 @dataclass(frozen=True)

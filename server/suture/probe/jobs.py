@@ -34,6 +34,9 @@ class Jobs:
         self._random = random.getstate()  # a fork would reseed it
         self._snapshots: dict[object, Snapshot] = {}
         self._patience = 0.0
+        self._gate: list[Any] = []  # the items that each version of a batch runs
+        if session is not None:
+            _silence_terminal(session.config)
 
     def prepare(self, job: Message) -> None:
         """Do before a fork what every fork would otherwise repeat."""
@@ -44,7 +47,9 @@ class Jobs:
             subject = self._context.subject
             snapshot = Snapshot(self._context.places, roots, subject.holders if subject else ())
             snapshot.is_complete &= all(map(_can_run_again, items))
-            self._snapshots = {key: snapshot}
+            self._snapshots, self._gate = {key: snapshot}, items
+            for item in items:
+                _ = item.location  # pytest works it out once, from the test's source
 
     def run(self, job: Message) -> None:
         context = self._context
@@ -79,6 +84,8 @@ class Jobs:
                 is_clean and all(snapshot.is_unchanged() for snapshot in self._snapshots.values())
             ):
                 return
+            for item in self._gate if index + 1 < len(job["versions"]) else ():
+                _forget_instance(item)
 
     def _swap(self, text: str, job: Message) -> bool:
         context = self._context
@@ -188,5 +195,27 @@ class Jobs:
 
 
 def _can_run_again(item: Any) -> bool:
-    """Other kinds of item, and methods with their instance, keep state from one run to the next."""
-    return type(item).__name__ == "Function" and item.cls is None
+    """Other kinds of item keep state from one run to the next, as may a plugin's wrapper."""
+    if type(item).__name__ not in ("Function", "TestCaseFunction"):
+        return False
+    test = item.__dict__.get("_obj")
+    if item.cls is None or test is None:
+        return True
+    return getattr(test, "__func__", test) is getattr(item.cls, item.originalname, None)
+
+
+def _forget_instance(item: Any) -> None:
+    """Each run of a method gets a new instance of its class, as under pytest."""
+    if item.cls is not None:
+        item._obj = None
+        item.__dict__.pop("_instance", None)
+
+
+def _silence_terminal(config: Any) -> None:
+    """Nobody reads its progress, which takes a fifth of a quick test's time."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    for name in ("logstart", "logreport", "logfinish"):
+        for implementation in getattr(config.hook, f"pytest_runtest_{name}").get_hookimpls():
+            is_wrapper = implementation.hookwrapper or getattr(implementation, "wrapper", False)
+            if implementation.plugin is reporter and not is_wrapper:
+                implementation.function = lambda *arguments: None

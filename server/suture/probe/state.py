@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import collections
+import contextvars
 import functools
 import gc
+import io
+import itertools
 import operator
 import os
+import random
 import sys
 import types
-from collections.abc import Iterable
+import weakref
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .inspection import bases, type_module, type_name
+from .inspection import bases, class_dict, type_module, type_name
 from .places import Places
 
 # Past this, looking costs about as much as a fork.
-_MAX_OBJECTS = 6000
+_MAX_OBJECTS = 15_000
 _INERT = frozenset(
     {int, float, complex, bool, str, bytes, range, type(None), type(...), object, slice}
     | {types.CodeType, types.BuiltinFunctionType, types.GetSetDescriptorType}
     | {types.MemberDescriptorType, types.WrapperDescriptorType, types.MethodDescriptorType}
+    # A fork shares open files too.
+    | {io.TextIOWrapper, io.BufferedWriter, io.BufferedReader, weakref.ref, contextvars.ContextVar}
 )
 # Everything that these hold shows in `gc.get_referents`.
 _TRANSPARENT = frozenset(
@@ -28,10 +35,20 @@ _TRANSPARENT = frozenset(
     | {collections.deque, collections.OrderedDict, collections.defaultdict, types.SimpleNamespace}
     | {types.FunctionType, types.MethodType, types.CellType, types.MappingProxyType, BaseException}
 )
+# These keep some state that only they can tell.
+_OBSERVED: dict[type, Callable[[Any], object]] = {
+    itertools.count: itertools.count.__repr__,
+    bytearray: bytearray.hex,
+    random.Random.__mro__[1]: random.Random.__mro__[1].getstate,  # type: ignore[attr-defined]
+    types.GeneratorType: lambda generator: generator.gi_frame and generator.gi_frame.f_lasti,
+    type(iter([])): operator.length_hint,
+    type(iter(())): operator.length_hint,
+    io.StringIO: lambda text: text.closed or (io.StringIO.getvalue(text), io.StringIO.tell(text)),
+}
 _INERT_MODULES = frozenset(
     {"typing", "types", "re", "datetime", "decimal", "fractions", "pathlib", "uuid", "logging"}
     | {"__future__", "_abc", "dataclasses", "_frozen_importlib", "_frozen_importlib_external"}
-    | {"_collections", "operator", "_thread"}
+    | {"_collections", "operator", "_thread", "zoneinfo", "_struct"}
 )
 _HEAP_TYPE = 1 << 9
 
@@ -44,6 +61,8 @@ class Snapshot:
         self._modules = set(sys.modules)
         self._skipped = {id(function) for function in swapped}
         self._holders: list[object] = []
+        self._observed: list[tuple[Callable[[Any], object], object]] = []
+        self._kinds: dict[int, list[Callable[[Any], object]] | None] = {}
         modules = [module for module in list(sys.modules.values()) if self._is_own(module)]
         self.is_complete = self._gather([*roots, *(module.__dict__ for module in modules)])
         self._dicts = [holder for holder in self._holders if type(holder) is dict]
@@ -65,13 +84,15 @@ class Snapshot:
 
     def _look(self) -> tuple[list[object], object]:
         contents = gc.get_referents(*self._holders)
-        for mapping in self._dicts:  # its string keys aren't among a dict's referents
-            contents.extend(mapping)
+        # Its string keys aren't among a dict's referents.
+        contents.extend(itertools.chain.from_iterable(self._dicts))
+        contents.extend(contextvars.copy_context().values())
+        observed = [observe(value) for observe, value in self._observed]
         decimal: Any = sys.modules.get("decimal")
         context = decimal and (decimal.getcontext().prec, decimal.getcontext().rounding)
         environment: Any = os.environ
         process = os.getcwd(), dict(environment._data), list(sys.path), sys.getrecursionlimit()
-        return contents, (process, context or None, len(sys._current_frames()))
+        return contents, (observed, process, context or None, len(sys._current_frames()))
 
     def _gather(self, pending: list[Any]) -> bool:
         seen = {id(sys.modules["builtins"].__dict__)}
@@ -81,8 +102,12 @@ class Snapshot:
             if id(value) in seen or self._is_inert(value, kind):
                 continue
             seen.add(id(value))
-            if len(seen) > _MAX_OBJECTS or not _is_transparent(kind):
+            if id(kind) not in self._kinds:
+                self._kinds[id(kind)] = _observers(kind)
+            observers = self._kinds[id(kind)]
+            if len(seen) > _MAX_OBJECTS or observers is None:
                 return False
+            self._observed += [(observe, value) for observe in observers]
             if id(value) not in self._skipped:
                 self._holders.append(value)
             pending.extend(gc.get_referents(value))
@@ -110,15 +135,27 @@ class Snapshot:
         return type(file) is str and self._places.is_project(file)
 
 
-def _is_transparent(kind: type) -> bool:
-    if issubclass(kind, (type, BaseException)) or type_name(kind) == "_lru_cache_wrapper":
-        return True
-    return all(
-        _is_python_class(base) or base in _TRANSPARENT or base in _INERT for base in bases(kind)
-    )
+def _observers(kind: type) -> list[Callable[[Any], object]] | None:
+    """Return what reads the state that isn't among a value's referents, or None if nothing can."""
+    is_known = type_name(kind) in ("_lru_cache_wrapper", "builtin_method")
+    if is_known or issubclass(kind, (type, BaseException)):
+        return []
+    native = [base for base in bases(kind) if not _is_python_class(base)]
+    plain = _TRANSPARENT | _INERT
+    unknown = [b for b in native if b not in plain and type_module(b) not in _INERT_MODULES]
+    observers = [_OBSERVED[base] for base in unknown if base in _OBSERVED]
+    # An observer covers the bases of its own type.
+    return observers if not unknown or unknown[0] in _OBSERVED else None
 
 
 def _is_python_class(kind: type) -> bool:
-    members = type.__dict__["__dict__"].__get__(kind)
-    is_native = type(members.get("__new__")) is types.BuiltinFunctionType
-    return bool(type.__dict__["__flags__"].__get__(kind) & _HEAP_TYPE) and not is_native
+    """Extension modules make heap types too, but those bring native methods of their own."""
+    if not type.__dict__["__flags__"].__get__(kind) & _HEAP_TYPE:
+        return False
+    members = class_dict(kind)
+    natives = (types.MethodDescriptorType, types.WrapperDescriptorType)
+    return getattr(members.get("__new__"), "__self__", None) is not kind and not any(
+        member.__objclass__ is kind
+        for member in members.values()
+        if type(type(member)) is type and type(member) in natives
+    )
