@@ -12,6 +12,8 @@ help: ## List these targets
 install: $(VENV)/.installed ## Install Suture and its development tools into .venv
 	@$(BIN)/python -m compileall -q server
 
+# Suture's own pytest plugins would take most of the time.
+demo: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 demo: install ## Repair a bug in fixtures/median, leaving the file unchanged
 	$(BIN)/suture fix fixtures/median/stats.py::median --python $(BIN)/python --no-memory
 

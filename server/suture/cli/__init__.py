@@ -59,6 +59,6 @@ def _report_error(message: str, as_json: bool) -> None:
         from suture.repair.events import Report
         from suture.repair.report_json import report_json
 
-        data = report_json(Report("error", message)) | {"applied": []}
+        data = {**report_json(Report("error", message)), "applied": []}
         Screen(sys.stdout).write(json.dumps(data, indent=2) + "\n")
     Screen(sys.stderr).show(labelled("error", message, "bold red"))

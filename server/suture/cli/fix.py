@@ -29,3 +29,4 @@ def run(arguments: Namespace) -> int:
         return repair_and_report(arguments, target, loaded)
     finally:
         end_spares()
+        gc.freeze()  # nor is there any point in collecting on the way out

@@ -41,6 +41,8 @@ def parse_target(text: str | None) -> Place:
             return Place(_absolute(match[1]), line=int(match[2]))
         if match := _ONE_COLON.fullmatch(text):
             raise SutureError(f"A name follows two colons. Write {match[1]}::{match[2]}.")
+        if all(map(str.isidentifier, text.split("."))) and not text.endswith(".py"):
+            raise SutureError(f"There is no file {text}. Name a function as path.py::{text}.")
     return Place(_absolute(text))
 
 

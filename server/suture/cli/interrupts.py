@@ -43,7 +43,10 @@ def finish_uninterrupted() -> None:
 class Background(Generic[T]):
     """Work on another thread, which is cancelled if the `with` block is left early."""
 
-    def __init__(self, work: Callable[[Cancel], T]) -> None:
+    def __init__(
+        self, work: Callable[[Cancel], T], on_done: Callable[[], None] = lambda: None
+    ) -> None:
+        self._on_done = on_done
         self._cancel = Cancel()
         self._done = threading.Event()
         self._value: T
@@ -76,6 +79,7 @@ class Background(Generic[T]):
             self._error = error
         finally:
             self._done.set()
+            self._on_done()
 
 
 def _interrupt(number: int, frame: object) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import queue
+import threading
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -21,11 +22,12 @@ _LOG_EVERY_SECONDS = 10
 
 
 class Watcher:
-    """`listen` is for any thread, and never waits for the terminal; the rest is for one."""
+    """`listen` and `wake` are for any thread, and never wait; the rest is for one."""
 
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._news = threading.Event()
         self._started = self._logged = time.monotonic()
         self._progress = Progress("starting", Cost())
         self._chosen: Chosen | None = None
@@ -44,6 +46,16 @@ class Watcher:
 
     def listen(self, event: Event) -> None:
         self._events.put(event)
+        if isinstance(event, Marks | Note):
+            self.wake()
+
+    def wake(self) -> None:
+        self._news.set()
+
+    def wait(self, seconds: float) -> None:
+        """Return early if there is something that the user should see at once."""
+        self._news.wait(seconds)
+        self._news.clear()
 
     def refresh(self) -> None:
         self._take_events()

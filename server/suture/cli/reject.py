@@ -6,14 +6,15 @@ import sys
 from argparse import Namespace
 
 from suture.cli.screen import Screen, prose
-from suture.cli.show import chosen_run
+from suture.cli.show import LISTED_RUNS, latest_runs
 from suture.errors import SutureError
 from suture.repair.memory import reject_fingerprint
+from suture.repair.records import Record, named_run
 from suture.repair.store import state_folder
 
 
 def run(arguments: Namespace) -> int:
-    record = chosen_run(arguments.run)
+    record = named_run(arguments.run) if arguments.run else _latest_search()
     key, fingerprint = record.content.get("memory_key"), record.content.get("fingerprint")
     if not isinstance(key, str) or not isinstance(fingerprint, str):
         raise SutureError(
@@ -27,3 +28,9 @@ def run(arguments: Namespace) -> int:
     )
     Screen(sys.stdout).show(prose(message))
     return 0
+
+
+def _latest_search() -> Record:
+    """Skip runs of `suture explain`, which people try between seeing a patch and rejecting it."""
+    runs = latest_runs(LISTED_RUNS)
+    return next((run for run in runs if run.content["report"].get("status") != "failing"), runs[0])

@@ -47,8 +47,8 @@ def verdict_lines(
         if verdict.test != last_test:
             lines += fields("test", [verdict.test]) + _failure(verdict.failure)
             last_test = verdict.test
-        lines += _values("before", verdict.before) + _values("after", verdict.after)
-        lines += _values("with patch", verdict.with_patch, "green")
+        lines += value_lines("before", verdict.before) + value_lines("after", verdict.after)
+        lines += value_lines("with patch", verdict.with_patch, "green")
         lines += explanation_lines(verdict.level, verdict.explanation)
     return lines[1:]
 
@@ -107,7 +107,7 @@ def _failure(failure: Failure | None) -> list[Line]:
     return fields("failure", [message])
 
 
-def _values(label: str, values: Mapping[str, str], style: str = "") -> list[Line]:
+def value_lines(label: str, values: Mapping[str, str], style: str = "") -> list[Line]:
     texts = (
         f"{name} {value}" if name in ("return", "yield", "raise") else f"{name} = {value}"
         for name, value in values.items()
@@ -150,7 +150,7 @@ def _outcome(report: Report) -> list[Line]:
 
 def _origin(patch: Patch) -> str:
     if patch.origin != "edit":
-        return ": ".join(filter(None, (patch.origin, patch.summary)))
+        return ": ".join(filter(None, (f"the model ({patch.origin})", patch.summary)))
     # After its kind, an edit's summary quotes the code, which the diff has just shown.
     return ": ".join(filter(None, ("built-in edit", patch.summary.partition(": `")[0])))
 
@@ -175,7 +175,7 @@ def _next_steps(report: Report, applied: Sequence[Path]) -> list[Line]:
         steps.append(f"To keep the tests, save them as {path}, or add --apply.")
     if report.status == "failing":
         steps.append("To search for a repair, run `suture fix` on the same target.")
-    if report.status == "not-repaired" and report.run:
+    if report.status == "not-repaired" and report.run and report.cost.candidates:
         steps.append("`suture show` lists what was tried.")
     return [Line(step) for step in steps]
 

@@ -64,9 +64,13 @@ def repair_and_report(arguments: Namespace, place: Place, loaded: Loaded) -> int
 
 
 def _watch_repair(request: Request, watcher: Watcher) -> Report:
-    with watcher, Background(lambda cancel: repair(request, watcher.listen, cancel)) as work:
-        while not work.wait(_REFRESH_SECONDS):
+    with (
+        watcher,
+        Background(lambda cancel: repair(request, watcher.listen, cancel), watcher.wake) as work,
+    ):
+        while not work.wait(0):
             watcher.refresh()
+            watcher.wait(_REFRESH_SECONDS)
         return work.result()
 
 

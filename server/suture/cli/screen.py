@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Control characters but the tab, line separators, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORD = re.compile(r" *(?:`[^`]*`|[^ ])+")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 
 
@@ -98,7 +99,7 @@ class Screen:
             with self.tolerant():
                 self._stream.reconfigure(errors="backslashreplace")
                 if not self._stream.isatty():
-                    self._stream.reconfigure(newline="")
+                    self._stream.reconfigure(newline="", encoding="utf-8")  # as a diff needs
 
     @cached_property
     def console(self) -> Console:
@@ -124,13 +125,10 @@ class Screen:
 
         for line in lines:
             head = Text(inert(line.head), line.head_style)
-            body = Text(inert(line.text.removesuffix("\r")), line.style)
+            text = inert(line.text.removesuffix("\r"))
             width = self.console.width - len(head)
-            wraps = line.wrap and width >= 20 and body.cell_len > width
-            # A long path or test id stays whole, so that it can be copied.
-            wraps = wraps and max(map(len, body.plain.split()), default=0) <= width
-            for row in body.wrap(self.console, width) if wraps else [body]:
-                yield Text.assemble(head, row)
+            for row in _wrapped(text, width) if line.wrap and width >= 20 else [text]:
+                yield Text.assemble(head, (row, line.style))
                 head = Text(" " * len(head))
 
     @contextmanager
@@ -143,6 +141,19 @@ class Screen:
                 os.dup2(nowhere.fileno(), self._stream.fileno())
             if error.errno == errno.ENOSPC and self._stream is sys.stdout:
                 raise SutureError("Can't write the output: the disk is full. Free some.") from None
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """A path, a test id or a `command` stays whole, so that it can be copied."""
+    from rich.cells import cell_len
+
+    rows = [""]
+    for word in _WORD.findall(text):
+        if rows[-1].strip() and cell_len(rows[-1] + word) > width:
+            rows.append(word.removeprefix(" "))
+        else:
+            rows[-1] += word
+    return rows
 
 
 def _plain(line: Line) -> str:

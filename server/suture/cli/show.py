@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from suture.cli.inputs import working_folder
-from suture.cli.render import LEVEL_STYLES, cost_text, explanation_lines, line_range, status_lines
+from suture.cli.render import (
+    LEVEL_STYLES,
+    cost_text,
+    explanation_lines,
+    line_range,
+    status_lines,
+    value_lines,
+)
 from suture.cli.screen import BLANK, Line, Screen, code, counted, diff, fields, labelled, prose
 from suture.errors import SutureError
 from suture.repair.events import Cost
@@ -17,14 +24,17 @@ from suture.repair.records import Record, named_run, runs_here
 from suture.source.diffs import hunks
 from suture.source.text import split_lines
 
-_LISTED_RUNS = 20
+LISTED_RUNS = 20
 
 Data = dict[str, Any]
 
 
 def run(arguments: Namespace) -> int:
     output = Screen(sys.stdout)
-    records = _latest(_LISTED_RUNS) if arguments.list else [chosen_run(arguments.run)]
+    if arguments.run:
+        records = [named_run(arguments.run)]
+    else:
+        records = latest_runs(LISTED_RUNS if arguments.list else 1)
     try:
         if arguments.json:
             runs = {"runs": [record.content["report"] for record in records]}
@@ -39,11 +49,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def chosen_run(name: str | None) -> Record:
-    return named_run(name) if name else _latest(1)[0]
-
-
-def _latest(limit: int) -> list[Record]:
+def latest_runs(limit: int) -> list[Record]:
     skipped: list[str] = []
     records = runs_here(working_folder(), limit, skipped.append)
     for message in skipped[:3]:
@@ -101,7 +107,8 @@ def _verdict(verdict: Data, file: str) -> Iterator[Line]:
     yield from (BLANK, Line(f"{file}:{lines}", "bold", f"{level} ", LEVEL_STYLES[level]))
     yield from fields("test", [verdict["test"]])
     for moment in ("before", "after"):
-        yield from fields(moment, (f"{name} = {value}" for name, value in verdict[moment].items()))
+        yield from value_lines(moment, verdict[moment])
+    yield from value_lines("with patch", verdict["with_patch"], "green")
     yield from explanation_lines(level, verdict["explanation"])
 
 

@@ -147,6 +147,8 @@ def _open(path: Path) -> Record:
         raise store.Unreadable("is damaged")
     if not isinstance(content.get("path"), str | None):
         raise store.Unreadable("is damaged")
+    if not {"status", "function"} <= content["report"].keys():
+        raise store.Unreadable("is damaged")
     content["report"]["run"] = path.stem
     return Record(path.stem, path, content)
 
