@@ -31,6 +31,13 @@ class Refusal:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Raw:
+    """A 200 with exactly this body."""
+
+    body: str
+
+
 class Silence:
     """Send nothing, not even headers, until the client hangs up."""
 
@@ -85,6 +92,10 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(reply, Refusal):
                 error = {"message": reply.message, "param": reply.param}
                 self.send_json(reply.status, {"error": error}, reply.headers)
+            elif isinstance(reply, Raw):
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(reply.body.encode())
             elif isinstance(reply, Silence):
                 self.wait_for_hang_up()
             else:

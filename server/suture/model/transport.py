@@ -5,10 +5,12 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from suture.cancel import Cancel
@@ -92,7 +94,7 @@ async def _request(
     try:
         # Code goes only where the user said: not to a redirect, nor to a proxy for a local model.
         http = openai.DefaultAsyncHttpxClient(
-            follow_redirects=False, trust_env=not address.is_local
+            follow_redirects=False, trust_env=not address.is_local, verify=_certificates()
         )
         client = openai.AsyncOpenAI(
             base_url=address.url,
@@ -117,6 +119,14 @@ async def _request(
             raise Refused(None, _root_cause(error)) from None
 
 
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes longer than all the rest of a request's own work."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
 async def _read(response: Any, received: Received, may_grow: Callable[[int], bool]) -> None:
     """Take server-sent events or one JSON object, whatever was asked for or announced."""
     plain, streamed = "", False
@@ -135,7 +145,8 @@ async def _read(response: Any, received: Received, may_grow: Callable[[int], boo
         if not may_grow(received.output_tokens):
             received.finish_reason = "length"
             return
-    if not streamed and plain.strip():
+    is_stream = streamed or "event-stream" in response.headers.get("content-type", "")
+    if not is_stream or plain.lstrip().startswith("{"):
         try:
             whole = json.loads(plain)
         except ValueError:

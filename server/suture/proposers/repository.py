@@ -1,4 +1,4 @@
-"""What the project says about a function: its tests, its class, its module and its neighbours."""
+"""What the project says about a function: its class, its module and its neighbours."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from suture.evidence import Failure, Frame, Trace
+from suture.evidence import Frame, Trace
 from suture.proposers import excerpts
 from suture.proposers.excerpts import words
 from suture.proposers.masks import Masks
@@ -43,9 +43,6 @@ class Repository:
         root = self._workbench.root
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
-    def function_at(self, frame: Frame) -> Function | None:
-        return function_at(self._functions(frame.path), frame.line)
-
     def context(self, trace: Trace) -> list[Section]:
         """Return the code around the function, of which a prompt takes what it has room for."""
         sections = self._module + self._class
@@ -59,45 +56,6 @@ class Repository:
             if (path, function.name) not in seen:
                 sections += self._neighbour(Rank.SIMILAR, "Similar code", path, function)
         return sections
-
-    def test(self, failure: Failure, trace: Trace) -> list[Section]:
-        """Return the failing test, and what it uses from its own module."""
-        place = trace.test_location
-        test = self.function_at(place) if place else None
-        if (
-            place is None
-            or test is None
-            or (place.path, test.span) == (self._path, self._function.span)
-        ):
-            return []
-        lines = [
-            f.line for f in failure.frames if f.path == place.path and f.line in test.span.lines
-        ]
-        line = lines[-1] if lines else test.name_span.start_line + 6
-        forms = [excerpts.around(test, line, *rows) for rows in ((40, 12), (12, 3), (3, 0))]
-        heading = f"Test, in {self.shown(place.path)}"
-        used, support = words(test.text), []
-        for name, text in bindings(test.syntax, test.syntax.root):
-            is_import = text.startswith(("import ", "from "))
-            if (
-                name in used
-                and not is_import
-                and test.text not in text
-                and place.path != self._path
-            ):
-                start = excerpts.only_rows(text, range(25))
-                support += section(Rank.CALLS, heading, fenced(start))
-        for other in self._functions(place.path):
-            is_set_up = other.short_name in ("setUp", "setup_method") or other.short_name in used
-            owner = test.name.rpartition(".")[0]
-            if (
-                is_set_up
-                and owner
-                and other != test
-                and other.name == f"{owner}.{other.short_name}"
-            ):
-                support += section(Rank.CALLS, heading, fenced(excerpts.abridged(other)))
-        return support[:4] + section(Rank.TEST, heading, *map(fenced, forms))
 
     @cached_property
     def _module(self) -> list[Section]:
@@ -134,7 +92,7 @@ class Repository:
         if owner := enclosing_class(function.node):
             forms = [self._outline(owner, detail) for detail in (2, 1, 0)]
             return section(Rank.OUTLINE, "Its class, in outline", *map(fenced, forms))
-        outer = next((f for f in self._functions(self._path) if f.name == self._owner_name), None)
+        outer = next((f for f in self.functions(self._path) if f.name == self._owner_name), None)
         if outer is None:
             return []
         # The function's own text stays out: a rewrite must not see it.
@@ -148,7 +106,7 @@ class Repository:
         rows = [excerpts.header(syntax, owner)]
         if detail and (text := excerpts.summary(excerpts.docstring(syntax, owner))):
             rows.append(f'{self._function.indent}"""{" ".join(text.split())}"""')
-        others = (f for f in self._functions(self._path) if f != self._function)
+        others = (f for f in self.functions(self._path) if f != self._function)
         methods = {function.node.start_byte: function for function in others}
         for node in code_children(body) if body else []:
             method = methods.get((node.child_by_field_name("definition") or node).start_byte)
@@ -171,7 +129,7 @@ class Repository:
             if (function := self._resolved(frame)) and not function.name.startswith(f"{own}.")
         ]
         yield from sorted(ran, key=lambda callee: callee[1].short_name not in self._words)
-        for function in self._functions(self._path):
+        for function in self.functions(self._path):
             scope = function.name.rpartition(".")[0]
             is_in_reach = scope in ("", self._owner_name) and not f"{own}.".startswith(
                 f"{function.name}."
@@ -194,11 +152,14 @@ class Repository:
         return section(Rank.CALLS, "Its caller", *(fenced(label + form) for form in forms))
 
     def _resolved(self, frame: Frame) -> Function | None:
-        found, name = self.function_at(frame), frame.function.rpartition(".")[2]
+        found, name = (
+            function_at(self.functions(frame.path), frame.line),
+            frame.function.rpartition(".")[2],
+        )
         if found is not None and (found.short_name == name or not name.isidentifier()):
             return found
         # Under a candidate, the module's lines may have moved.
-        named = [f for f in self._functions(frame.path) if f.short_name == name]
+        named = [f for f in self.functions(frame.path) if f.short_name == name]
         return min(named, key=lambda f: abs(f.span.start_line - frame.line), default=None)
 
     def _neighbour(self, rank: Rank, heading: str, path: Path, function: Function) -> list[Section]:
@@ -219,7 +180,7 @@ class Repository:
         )
         scored = []
         for path in (self._path, *siblings[:MAX_FILES_PARSED]):
-            for function in self._functions(path):
+            for function in self.functions(path):
                 if self._function.text in function.text or function.text in self._function.text:
                     continue
                 other = words(excerpts.without_docstring(function)) - _COMMON
@@ -241,7 +202,7 @@ class Repository:
         ]
         return [path for path in paths if path != self._path][:MAX_FILES_READ]
 
-    def _functions(self, path: Path) -> list[Function]:
+    def functions(self, path: Path) -> list[Function]:
         if path not in self._parsed:
             is_own = path == self._path
             text = self._workbench.program.file.text if is_own else self._workbench.read(path)

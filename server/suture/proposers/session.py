@@ -6,7 +6,7 @@ import random
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from suture.cancel import Cancel
 from suture.evidence import Failure, Score
@@ -15,6 +15,7 @@ from suture.model.tokens import estimate_tokens
 from suture.proposers import excerpts
 from suture.proposers.asker import Answer, Asker, Question
 from suture.proposers.case import Case
+from suture.proposers.failing_test import failing_test
 from suture.proposers.masks import Masks
 from suture.proposers.prompt import Rank, Section, instruction, section, wording
 from suture.proposers.replies.reading import Unusable, code_of, read_candidate
@@ -70,7 +71,9 @@ class Session:
 
     def case(self, node: Node) -> Case:
         """Choose one of the node's failing tests at random, and trace it."""
-        return cancellable(lambda: self._case(self.tree[node.id]), self.cancel)
+        # The engine may hand over a node whose candidate it has pared down.
+        latest = replace(self.tree[node.id], candidate=node.candidate)
+        return cancellable(lambda: self._case(latest), self.cancel)
 
     def ask(self, question: Question) -> Answer:
         while not self.running.wait(POLL_SECONDS):
@@ -158,8 +161,9 @@ class Session:
     def _case(self, node: Node) -> Case:
         workbench, root = self.workbench, self.tree[ROOT]
         program = workbench.program.patched(node.candidate)
-        failures = node.score.failures
-        if node.id != ROOT and node.origin == "edit" and not node.score.passes:
+        # A cheat or a rejected patch fails no test. Its critique says what is wrong with it.
+        failures = tuple(failure for failure in node.score.failures if failure.kind != "Rejected")
+        if failures and node.origin == "edit":
             failures = workbench.evaluate(node.candidate).failures or failures
         traced = node if failures else root
         chosen = self.rng.choice(failures or root.score.failures)
@@ -169,7 +173,7 @@ class Session:
             *section(Rank.ESSENTIAL, "", self._introduction()),
             *self._repository.context(trace),
             *self._specification(),
-            *self._repository.test(failure, trace),
+            *failing_test(self._repository, failure, trace),
         ]
         return Case(
             node,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from suture.proposers.replies.retouch import retouched
 from suture.proposers.replies.statements import (
@@ -19,6 +20,7 @@ from suture.source.diffs import apply_hunks, hunks
 from suture.source.functions import functions
 from suture.source.syntax import code_children
 
+_FEW = 3  # lines
 _MAX_PAIRS = 2500
 _MAX_HUNKS = 40
 
@@ -141,12 +143,23 @@ def _partners(old: list[Line], new: list[Line], annotations: bool) -> list[Line 
         before, after = old[start:end], new[new_start:new_end]
         if tag == "equal" or len(before) == len(after) == 1:
             partners += before
-        else:
-            partners += _revisions(before, after)
+            continue
+        paired = _revisions(before, after)
+        if before and after and len(before) <= _FEW and not paired[0] and before[0] not in paired:
+            paired[0] = before[0]  # unlike as they are, the comment above still has its place
+        partners += paired
     # A line that only moved keeps its text too.
     used = {id(line) for line in partners}
     spare = {key: line for key, line in zip(keys[0], old, strict=True) if id(line) not in used}
-    return [line or spare.pop(key, None) for line, key in zip(partners, keys[1], strict=True)]
+    partners = [line or spare.pop(key, None) for line, key in zip(partners, keys[1], strict=True)]
+    # What stood above a deleted line also headed the one after it.
+    kept = {id(line) for line in partners}
+    heirs = {
+        id(line): replace(line, above=gone.above)
+        for gone, line in pairwise(old)
+        if id(gone) not in kept and not line.above and gone.depth == line.depth
+    }
+    return [heirs.get(id(line), line) for line in partners]
 
 
 def _revisions(old: list[Line], new: list[Line]) -> list[Line | None]:

@@ -107,7 +107,7 @@ def _new_members(pieces: Sequence[str], program: Program) -> dict[str, str]:
         for other in functions(piece):
             home = enclosing_class(other.node)
             suite = home and home.child_by_field_name("body")
-            if suite is not None and other.short_name == function.short_name:
+            if suite is not None and f".{function.name}".endswith(f".{other.name}"):
                 members |= dict(bindings(other.syntax, suite, deep=False))
             elif "." not in other.name and re.search(
                 r"\(\s*(self|cls)\b|@staticmethod", other.text.partition("):")[0]

@@ -11,13 +11,14 @@ from suture.proposers.replies.needs import with_needs
 from suture.source.fingerprint import fingerprint
 from suture.source.functions import Function, functions
 from suture.source.program import Candidate, Program
-from suture.source.syntax import Syntax, walk
+from suture.source.syntax import Syntax, code_children, walk
 
 _PLACEHOLDER = re.compile(
     r"^#\W*(\.\.\.|…)"
     r"|\b(rest|remainder) of (the |your )?(\w+ )?(function|method|code|body|logic|implementation)"
-    r"|\b(rest|remaining|existing|original|previous|other|everything else)\b.{0,40}"
-    r"\b(unchanged|the same|as before|as is|omitted|(code|logic) here)"
+    r"|(^#\W*(the )?rest|everything else|(remaining|existing|original|previous|other) "
+    r"(\w+ )?(code|logic|lines|branches|checks|implementation))\b.{0,30}"
+    r"\b(unchanged|the same|as before|as is|omitted|here)\b"
     r"|^#\W*(unchanged|same as (before|above)|as before|no changes?|existing code|snip)\W*$"
     r"|omitted for brevity|(code|implementation) (goes )?here",
     re.IGNORECASE,
@@ -135,8 +136,9 @@ def _is_cut_short(version: Function) -> bool:
     """After a syntax error, tree-sitter may end a function before its text ends."""
     rows = (row for row in _rows_below(version) if not row.lstrip().startswith("#"))
     body = version.node.child_by_field_name("body")
-    column = body.start_point[1] if body else 0
-    return version.node.has_error or _margin(next(rows, "")) >= max(column, 1)
+    if body is None or not code_children(body) or version.node.has_error:
+        return True
+    return _margin(next(rows, "")) >= max(body.start_point[1], 1)
 
 
 def _rows_below(version: Function) -> Iterator[str]:
