@@ -1,0 +1,150 @@
+"""The steps of locating: choose the tests, find a failure, compare, rank."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from suture.cancel import Cancel
+from suture.repair.events import Report, Request
+from suture.repair.locate.at_import import run_at_import
+from suture.repair.locate.catalog import Catalog, Place
+from suture.repair.locate.clues import FailingTest, read_test
+from suture.repair.locate.footprints import Footprint, below, footprints
+from suture.repair.locate.nothing import nothing_to_locate
+from suture.repair.locate.ranking import gather_signals, rank
+from suture.repair.locate.scope import Scope, find_scope, uncollected
+from suture.repair.locate.survey import Survey
+from suture.runner.jobs import Collection
+from suture.runner.lab import Lab
+from suture.runner.rig import Rig
+from suture.source.program import Program
+from suture.source.tests import is_test_file
+
+_KEPT = 30
+_MAX_FAILURES_TRIED = 20
+
+
+@dataclass(frozen=True)
+class Suspect:
+    place: Place
+    program: Program
+    score: float
+    callees: frozenset[Place]  # all that ran below it in the failing test
+
+
+@dataclass(frozen=True)
+class Located:
+    test: str
+    suspects: tuple[Suspect, ...]  # best first
+
+    @property
+    def programs(self) -> tuple[Program, ...]:
+        return tuple(suspect.program for suspect in self.suspects)
+
+
+def locate(lab: Lab, request: Request, cancel: Cancel) -> Located | Report:
+    """A report says why there is nothing to locate."""
+    with _collected(lab, request, cancel) as (rig, collection, catalog):
+        scope = find_scope(request, collection, catalog)
+        survey = Survey(rig, collection, catalog, cancel)
+        located = _first_located(survey, scope, collection, catalog)
+        cancel.check()
+        return located or nothing_to_locate(lab, scope, survey, collection, catalog)
+
+
+def suspect_callee(
+    lab: Lab, request: Request, program: Program, failing_tests: Sequence[str], cancel: Cancel
+) -> Program | None:
+    """Return a function that `program` calls, if the evidence against it is the stronger."""
+    with Rig(lab, None, cancel) as rig:
+        collection = rig.collect()
+        catalog = _catalog(lab, request, collection)
+        path = Path(os.path.realpath(program.file.path))
+        own = catalog.place_at(path, program.function.span.start_line)
+        tests = tuple(test for test in collection.tests if test in set(failing_tests))
+        if own is None or not tests:
+            return None
+        survey = Survey(rig, collection, catalog, cancel)
+        located = _first_located(survey, Scope(tests), collection, catalog)
+    suspects = located.suspects if located else ()
+    caller = next((suspect for suspect in suspects if suspect.place == own), None)
+    if caller is None:
+        return None
+    stronger = (s for s in suspects if s.place in caller.callees and s.score > caller.score)
+    return next((suspect.program for suspect in stronger), None)
+
+
+@contextlib.contextmanager
+def _collected(
+    lab: Lab, request: Request, cancel: Cancel
+) -> Iterator[tuple[Rig, Collection, Catalog]]:
+    """Collect as plain `pytest` does, and again with the target's tests if it leaves them out."""
+    with Rig(lab, None, cancel) as rig:
+        collection = rig.collect()
+        catalog = _catalog(lab, request, collection)
+        extra = uncollected(request, collection, catalog)
+        if extra is None:
+            yield rig, collection, catalog
+            return
+    # Naming any path turns pytest's default off, and a patch must not break those tests either.
+    usual = [str(file) for file in dict.fromkeys(collection.files.values())]
+    lab.selection = [*(lab.selection or usual), str(extra)]
+    with Rig(lab, None, cancel) as rig:
+        collection = rig.collect()
+        yield rig, collection, _catalog(lab, request, collection)
+
+
+def _catalog(lab: Lab, request: Request, collection: Collection) -> Catalog:
+    """A doctest's name starts with its module's, and doesn't make that module a test file."""
+    tests = set()
+    for test, file in collection.files.items():
+        name = test.partition("::")[2].partition("[")[0]
+        module = file.parent.name if file.stem == "__init__" else file.stem
+        if is_test_file(file) or (name and "." not in name and name != module):
+            tests.add(file)
+    return Catalog(lab.project.root, request.buffers, frozenset(tests))
+
+
+def _first_located(
+    survey: Survey, scope: Scope, collection: Collection, catalog: Catalog
+) -> Located | None:
+    """Work from the first steady failure that leads to a function."""
+    for tried, name in enumerate(survey.failures(scope)):
+        file = collection.files[name]
+        if tried < _MAX_FAILURES_TRIED:
+            survey.look_closer(name)
+        test, ran = _observed(survey, catalog, name, file)
+        if not any(footprint.arcs for footprint in ran.values()) and survey.results[name].timed_out:
+            survey.wait_longer(name)
+            test, ran = _observed(survey, catalog, name, file)
+        allowed = {p for p in ran if scope.sources is None or p.path.is_relative_to(scope.sources)}
+        if not allowed or survey.results[name].outcome != "failed" or not survey.is_steady(name):
+            continue
+        if len(allowed) > 1:
+            survey.compare_with_others(name, {place.path for place in allowed})
+        scores = rank(gather_signals(catalog, test, ran, survey.results.values()))
+        best = [place for place in scores if place in allowed][:_KEPT]
+        suspects = (
+            Suspect(p, catalog.program(p), scores[p], frozenset(below(ran, p))) for p in best
+        )
+        return Located(name, tuple(suspects))
+    return None
+
+
+def _observed(
+    survey: Survey, catalog: Catalog, name: str, file: Path
+) -> tuple[FailingTest, dict[Place, Footprint]]:
+    """Return the test, and every function that it ran or relied on."""
+    test = read_test(catalog, survey.results[name].as_failure(), file)
+    ran = footprints(catalog, *survey.spectra(name))
+    caller = None
+    for frame in test.failure.frames:  # all that is known of an import that failed
+        place = catalog.place_at(frame.path, frame.line) if frame.function != "<module>" else None
+        if place is not None and place not in ran:
+            ran[place] = Footprint({(0, frame.line)}, {caller})
+        caller = place
+    return test, ran | {place: Footprint() for place in run_at_import(catalog, test, file, ran)}
