@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import signal
-import sys
 import traceback
 from collections.abc import Generator
 from pathlib import Path
@@ -16,6 +15,7 @@ import pytest
 
 from .channel import Message
 from .context import Context
+from .forking import fork, is_single_threaded, receive_start
 from .jobs import START_UP, Jobs
 from .likely import likelihoods
 from .options import make_plain, move_cache
@@ -43,7 +43,7 @@ class Plugin:
         """A spare process waits here: pytest and its plugins are loaded, the project is not."""
         if self._start is None:
             context = self._context
-            start = self._start = context.channel.receive() or Real.exit(0)
+            start = self._start = receive_start(context.channel)
             if start["subject"] is not None:
                 context.subject = self._overlay.subject = Subject(start["subject"], start["mode"])
                 context.guard.subject_path = context.subject.path
@@ -123,7 +123,7 @@ class Plugin:
         if context.subject is not None and start["swaps"]:
             context.subject.find_holders()
         gc.freeze()  # or a fork's first collection would copy every page
-        can_fork = start["forks"] and session is not None and _is_single_threaded()
+        can_fork = start["forks"] and session is not None and is_single_threaded()
         self._describe_collection(session, start, can_fork)
         jobs = Jobs(context, self.running, session, self.broken)
         while (job := context.channel.receive()) is not None:
@@ -158,27 +158,12 @@ class Plugin:
             watch.close_calls()
 
     def _run_in_fork(self, jobs: Jobs, job: Message) -> int:
-        pid = os.fork()
-        if pid == 0:
+        status = fork(self._context.channel)
+        if status is None:
             try:
-                os.setpgid(0, 0)
-                self._context.channel.adopt()
                 jobs.run(job)
             except (Exception, Stop):
                 self._context.channel.send("fault", text=traceback.format_exc())
             finally:
                 Real.exit(0)
-        # Leaving it a zombie for now keeps its group's id from being reused.
-        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-        try:
-            os.killpg(pid, signal.SIGKILL)  # whatever the tests left running
-        finally:
-            status = os.waitpid(pid, 0)[1]
-        return os.waitstatus_to_exitcode(status)
-
-
-def _is_single_threaded() -> bool:
-    try:
-        return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
-    except OSError:
-        return False
+        return status

@@ -45,6 +45,8 @@ class Request:
     explain_only: bool = False
     # If no test reaches the function, have the model write some.
     write_tests: bool = False
+    # With `write_tests`: use these, which the user has seen, in place of new ones.
+    written_tests: WrittenTests | None = None
     # Candidates not to offer, beside those that the records hold as rejected.
     rejected: tuple[Candidate, ...] = ()
     # Skip the search and only verify this candidate, as after an edit elsewhere.

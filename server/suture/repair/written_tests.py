@@ -23,23 +23,11 @@ WARNING = "This rests only on tests that the model wrote, and they may be wrong.
 def repair_with_written_tests(
     lab: Lab, request: Request, program: Program, untested: Report, journal: Journal, cancel: Cancel
 ) -> Report:
-    if request.settings.model is None:
-        raise SutureError("Writing tests needs a model. Name one with --model or `model`.")
-    journal.phase("writing tests")
     import_path, import_name = _import_route(Path(os.path.realpath(program.file.path)))
-    text = write_tests(
-        program,
-        import_name,
-        request.settings,
-        journal.budget,
-        cancel,
-        secrets=frozenset(lab.secrets),
-        on_exchange=journal.exchanged,
-    )
-    written = WrittenTests(_free_path(lab.project.root, program), text)
+    written = request.written_tests or _write(lab, request, program, import_name, journal, cancel)
     draft = lab.folder / "written" / written.path.name
     draft.parent.mkdir()
-    draft.write_bytes(text.encode(errors="backslashreplace"))
+    draft.write_bytes(written.text.encode(errors="backslashreplace"))
     (draft.parent / "pytest.ini").touch()  # the project's own options are for its own tests
     lab.settings = replace(lab.settings, pytest_args=())
     lab.selection, lab.trusts_tests = [str(draft)], False
@@ -54,6 +42,24 @@ def repair_with_written_tests(
     patch = replace(report.patch, tests=tests, warnings=(WARNING, *report.patch.warnings))
     message = f"{evidence(tests)}, on tests that the model wrote"
     return replace(report, message=message, patch=patch, tests=tests, written_tests=written)
+
+
+def _write(
+    lab: Lab, request: Request, program: Program, module: str, journal: Journal, cancel: Cancel
+) -> WrittenTests:
+    if request.settings.model is None:
+        raise SutureError("Writing tests needs a model. Name one with --model or `model`.")
+    journal.phase("writing tests")
+    text = write_tests(
+        program,
+        module,
+        request.settings,
+        journal.budget,
+        cancel,
+        secrets=frozenset(lab.secrets),
+        on_exchange=journal.exchanged,
+    )
+    return WrittenTests(_free_path(lab.project.root, program), text)
 
 
 def _import_route(path: Path) -> tuple[Path, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import shutil
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from suture.runner.briefing import Briefing
 from suture.runner.collecting import CollectionFailed, collect
 from suture.runner.jobs import Collection, Job, Result, Run
 from suture.runner.lab import Lab
+from suture.runner.offshoot import Offshoot
 from suture.runner.process import Process
 from suture.runner.supervisor import Supervisor
 from suture.source.program import Candidate
@@ -29,8 +31,10 @@ class Worker:
     def __init__(self, lab: Lab, briefing: Briefing, temp: Path) -> None:
         self._lab, self._briefing, self._temp = lab, briefing, temp
         self._warm: Process | None = None  # has collected, with the user's text and its marks
-        self._can_fork = False
+        self._can_fork = False  # after collection
+        self._forks = lab.settings.fork and sys.platform == "linux"
         self._spare: Process | None = None
+        self._stem: Process | None = None  # a spare that only makes offshoots
         self._own_temp: set[Path] = set()
         self.latest: Collection | None = None  # of the last process that collected everything
         temp.mkdir(exist_ok=True)
@@ -84,9 +88,10 @@ class Worker:
             self._end(warm, cancel)
 
     def close(self, cancel: Cancel) -> None:
-        if self._spare is not None:
-            self._lab.end(self._spare, None)
-            self._spare = None
+        for process in (self._spare, self._stem):
+            if process is not None:
+                self._lab.end(process, None)
+        self._spare = self._stem = None
         self.close_warm(cancel)
 
     def _swaps(self, job: Job, version: Version) -> bool:
@@ -108,7 +113,7 @@ class Worker:
         if process is None:
             return
         is_spent = not (in_place and self._can_fork)
-        if is_spent and not job.fresh:
+        if is_spent and not job.fresh and not isinstance(process, Offshoot):
             self.prepare_spare()
         process.send(self._briefing.job(job, tests, versions if in_place else None))
         supervisor = Supervisor(self._lab, process, job, tests, runs, self._briefing.files)
@@ -129,7 +134,7 @@ class Worker:
         """Return a process that has collected with this version on the reference path."""
         if job.fresh or not self._briefing.swapping:
             self.close_warm(cancel)
-        process, failure = self._take(), None
+        process, failure = self._take() if job.fresh or not self._forks else self._offshoot(), None
         process.send(self._briefing.fresh_start(job, version))
         try:
             limit = self._briefing.collection_limit
@@ -153,6 +158,13 @@ class Worker:
         if job.fresh:
             self.latest = collection
         return process
+
+    def _offshoot(self) -> Process:
+        if self._stem is not None and self._stem.status is not None:
+            self._lab.end(self._stem, None)
+            self._stem = None
+        self._stem = self._stem or self._take()
+        return Offshoot(self._stem)
 
     def _take(self) -> Process:
         process, self._spare = self._spare or self._lab.start(self._temp), None
