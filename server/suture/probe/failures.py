@@ -105,7 +105,7 @@ class Failures:
     def _explain_comparison(self, operators: Any, _: Any, texts: Any, sides: Any) -> str:
         if self.detailed and len(operators) == 1 and operators[0] in ("==", "is"):
             self._compared = self._show(sides[0]), self._show(sides[1])
-        return " and ".join(texts).replace("%", "%%")
+        return " and ".join(texts)
 
 
 _SELF_DESCRIBING = (UnicodeError, SyntaxError, FileNotFoundError, PermissionError, FileExistsError)

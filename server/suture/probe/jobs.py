@@ -10,8 +10,9 @@ from typing import Any
 from .channel import Message
 from .context import Context
 from .exercise import exercise
-from .likely import loaded_modules
-from .real import Real, real_path
+from .inheritance import Chance
+from .likely import other_copies
+from .real import Real
 from .running import Running
 from .state import Snapshot
 from .subject import Unswappable
@@ -24,7 +25,12 @@ START_UP = "conftest.py (start-up)"
 
 class Jobs:
     def __init__(
-        self, context: Context, running: Running, session: Any, broken: dict[str, Message]
+        self,
+        context: Context,
+        running: Running,
+        session: Any,
+        broken: dict[str, Message],
+        chance: Chance,
     ) -> None:
         self._context, self._running, self._session = context, running, session
         self._broken = broken  # results for what could not be collected
@@ -32,6 +38,7 @@ class Jobs:
         for item in session.items if session else ():
             self._items.setdefault(item.nodeid, []).append(item)
         self._random = random.getstate()  # a fork would reseed it
+        self._chance = chance
         self._snapshots: dict[object, Snapshot] = {}
         self._patience = 0.0
         self._gate: list[Any] = []  # the items that each version of a batch runs
@@ -68,9 +75,9 @@ class Jobs:
         except KeyboardInterrupt:
             self._tear_down()
         context.tell_secrets()
-        context.channel.send(
-            "finished", copies=self._other_copies() if job["guard"] is None else []
-        )
+        subject = context.subject if job["mode"] == "cover" and job["guard"] is None else None
+        copies = other_copies(subject.path, subject.loads > 0) if subject else []
+        context.channel.send("finished", copies=copies)
 
     def _run_versions(self, job: Message) -> None:
         context = self._context
@@ -79,6 +86,8 @@ class Jobs:
             if text is not None and not self._swap(text, job):
                 continue
             random.setstate(self._random)
+            if job.get("reseeds"):
+                self._chance.renew()
             is_clean = self._run_tests(job)
             if index + 1 < len(job["versions"]) and not (
                 is_clean and all(snapshot.is_unchanged() for snapshot in self._snapshots.values())
@@ -179,19 +188,6 @@ class Jobs:
         if started is not None and Real.monotonic() - started >= self._patience * 0.9:
             self._context.watch.stopped = "time"
             raise Stop
-
-    def _other_copies(self) -> list[str]:
-        """Return modules that were imported under the subject's name from another place."""
-        subject = self._context.subject
-        if subject is None or subject.loads:
-            return []
-        parts = subject.path.split(Real.separator)
-        stems = parts[:-1] if parts[-1] == "__init__.py" else [*parts[:-1], parts[-1][:-3]]
-        return [
-            real_path(file)
-            for name, file in loaded_modules(parts[-1])
-            if stems[-name.count(".") - 1 :] == name.split(".")
-        ]
 
 
 def _can_run_again(item: Any) -> bool:

@@ -11,8 +11,8 @@ def launch() -> None:
     folder = os.path.dirname(os.path.abspath(__file__))
     if sys.path and os.path.realpath(sys.path[0]) == os.path.realpath(folder):
         del sys.path[0]  # or our `secrets` would hide the standard library's
-    if folder.startswith(os.path.join(os.getcwd(), "")):  # installed inside the project
-        sys.dont_write_bytecode = True
+    # The probe's own bytecode is worth keeping, unless it is installed inside the project.
+    sys.dont_write_bytecode = folder.startswith(os.path.join(os.getcwd(), ""))
     spec = importlib.util.spec_from_file_location(PACKAGE, os.path.join(folder, "__init__.py"))
     assert spec is not None
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)

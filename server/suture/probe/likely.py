@@ -9,7 +9,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from .inspection import fields, type_module
-from .real import real_path
+from .real import Real, exists, is_within, real_path
+
+_STANDARD_LIBRARY = real_path(os.path.dirname(os.__file__))
 
 
 def likelihoods(items: Sequence[Any], path: str, names: Sequence[str]) -> list[int]:
@@ -35,12 +37,29 @@ def likelihoods(items: Sequence[Any], path: str, names: Sequence[str]) -> list[i
     return scores
 
 
+def other_copies(path: str, is_served: bool) -> list[str]:
+    """Return the files that were imported under this file's module name, past our loader."""
+    *folders, file = path.split(Real.separator)
+    parts = folders if file == "__init__.py" else [*folders, file.rpartition(".")[0]]
+    parents = folders[:-1] if file == "__init__.py" else folders
+    # A module in a package isn't the top-level module of the same name.
+    shortest = 1 + exists(Real.separator.join([*parents, "__init__.py"]))
+    copies = []
+    for name, found in loaded_modules(file):
+        names, real = name.split("."), real_path(found)
+        is_standard = is_within(real, _STANDARD_LIBRARY) and "-packages" not in real
+        is_namesake = len(names) >= shortest and parts[-len(names) :] == names
+        if not is_served if real == path else is_namesake and not is_standard:
+            copies.append(real)
+    return copies
+
+
 def loaded_modules(file_name: str) -> list[tuple[str, str]]:
     """Return the name and path of each module whose file is called `file_name`."""
     found = []
     for name, module in list(sys.modules.items()):
         file = module.__dict__.get("__file__") if type(module) is ModuleType else None
-        if type(file) is str and os.path.basename(file) == file_name:
+        if type(file) is str and file.endswith(Real.separator + file_name):
             found.append((name, file))
     return found
 

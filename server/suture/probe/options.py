@@ -4,70 +4,89 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from typing import Any
 
-# Set only where the option exists, which is where its plugin is installed.
-_PLAIN_RUN: dict[str, object] = {
-    # Coverage
-    "cov_source": [],
-    "no_cov": True,
-    "cov_fail_under": None,
+# Each group is set only where its first option exists, which is where its plugin is installed.
+_PLAIN_RUN: tuple[dict[str, object], ...] = (
+    # Coverage and profiles
+    {"cov_source": [], "no_cov": True, "cov_fail_under": None},
+    {"profile_svg": False, "profile": False},
+    {"memray": False},
     # Parallel runs
-    "numprocesses": 0,
-    "dist": "no",
-    "distload": False,
-    "tx": [],
-    "looponfail": False,
-    "forked": False,
+    {"numprocesses": 0, "dist": "no", "distload": False, "tx": []},
+    {"looponfail": False},
+    {"forked": False},
+    {"tests_per_worker": None, "workers": None},
     # Stopping early, and choosing by earlier results
-    "maxfail": 0,
-    "lf": False,
-    "failedfirst": False,
-    "newfirst": False,
-    "stepwise": False,
-    "stepwise_skip": False,
-    "stepwise_reset": False,
-    "cacheclear": False,
-    "collectonly": False,
-    "testmon": False,
-    "reruns": 0,
+    {"maxfail": 0, "collectonly": False, "continue_on_collection_errors": True},
+    {"lf": False, "failedfirst": False, "newfirst": False, "cacheclear": False},
+    {"stepwise": False, "stepwise_skip": False, "stepwise_reset": False},
+    {"testmon": False, "testmon_noselect": False},
+    {"reruns": 0, "force_reruns": None},
+    {"retry_delay": None, "retries": 0},
     # Order
-    "randomly_reorganize": False,
-    "randomly_seed": 0,
-    "random_order_enabled": False,
-    "random_order_bucket": "default:none",
-    "random_order_seed": "default:0",
-    "reverse": False,
+    {"randomly_seed": 0, "randomly_reorganize": False},
+    {
+        "random_order_enabled": False,
+        "random_order_bucket": "default:none",
+        "random_order_seed": "default:0",
+    },
     # Debuggers
-    "usepdb": False,
-    "trace": False,
+    {"usepdb": False, "trace": False},
     # Reports
-    "no_summary": True,
-    "durations": None,
-    "debug": None,
-    "pastebin": None,
-    "basetemp": None,
-    "log_file": os.devnull,
-    "xmlpath": None,
-    "htmlpath": None,
-    "json_report": False,
-    "report_log": None,
-    "allure_report_dir": None,
-    "benchmark_autosave": None,
-    "benchmark_save": None,
-    "benchmark_json": None,
+    {"no_summary": True, "durations": None},
+    {"debug": None},
+    {"pastebin": None},
+    {"basetemp": None},
+    {"log_file": os.devnull},
+    {"xmlpath": None},
+    {"htmlpath": None},
+    {"json_report": False},
+    {"report_log": None},
+    {"allure_report_dir": None, "clean_alluredir": False},
+    {"cucumber_json_path": None},
+    {"csv_path": None},
+    {"md_report": False},
+    {"nunit_xmlpath": None},
+    {"tap_files": False, "tap_combined": False, "tap_outdir": None},
+    {"store_durations": False},
+    {
+        "benchmark_autosave": None,
+        "benchmark_save": None,
+        "benchmark_json": None,
+        "benchmark_histogram": [],
+    },
     # Recording new snapshots would pass every candidate.
-    "update_snapshots": False,
-    "snapshot_update": False,
-    "force_regen": False,
-    "regen_all": False,
-}
+    {"update_snapshots": False},
+    {"snapshot_update": False},
+    {"force_regen": False, "regen_all": False},
+)
 
 
-def make_plain(options: Any) -> None:
-    for name, value in _PLAIN_RUN.items():
-        if hasattr(options, name):
-            setattr(options, name, value)
+def make_plain(options: Any, temp: str) -> None:
+    """The values hold from now on, as a conftest.py may name a report in `pytest_configure`."""
+    plain: dict[str, object] = {}
+    for group in (*_PLAIN_RUN, {"benchmark_storage": os.path.join(temp, "benchmarks")}):
+        if hasattr(options, next(iter(group))):
+            plain.update(group)
+    if "pytest_reverse" in sys.modules:  # a project may well have a `--reverse` of its own
+        plain["reverse"] = False
+    plain = {name: value for name, value in plain.items() if hasattr(options, name)}
+
+    def keep_plain(self: object, name: str, value: object) -> None:
+        object.__setattr__(self, name, plain.get(name, value))
+
+    kind = type(options)
+    members = {"__setattr__": keep_plain, "__reduce__": lambda self: (kind, (), vars(self))}
+    options.__class__ = type(kind.__name__, (kind,), members)
+    vars(options).update(plain)
+
+
+def spare_threads() -> None:
+    """Beside xdist, this plugin serves workers from a thread, and a thread rules out forking."""
+    if (reruns := sys.modules.get("pytest_rerunfailures")) is not None:
+        vars(reruns)["HAS_PYTEST_HANDLECRASHITEM"] = False
 
 
 def move_cache(config: Any, folder: str) -> list[str]:

@@ -8,6 +8,7 @@ import hashlib
 import linecache
 import marshal
 import os
+import runpy
 import warnings
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
@@ -58,6 +59,17 @@ class Overlay:
                 lambda tree, source: rewrite.rewrite_asserts(tree, source, str(path), config),
             )
 
+        def get_script_code(*arguments: Any) -> Any:
+            filename = os.fsdecode(arguments[-1])
+            if self._source(filename) is None:
+                return script_code(*arguments)
+            code = self._compile(filename, lambda tree, source: None)
+            # Some versions return the file's name too.
+            is_pair = isinstance(script_code(*arguments[:-1], __file__), tuple)
+            return (code, filename) if is_pair else code
+
+        script_code = vars(runpy)["_get_code_from_file"]
+        vars(runpy)["_get_code_from_file"] = get_script_code
         loader.get_code = get_plain_code
         patched._read_pyc, patched._rewrite_test = read_unless_overlaid, get_test_code
 
@@ -76,13 +88,13 @@ class Overlay:
         # An entry with no modification time is never checked against the disk.
         lines = [f"{line}\n" for line in source.split("\n")]
         linecache.cache[filename] = (len(source), None, lines, filename)
-        with warnings.catch_warnings():
-            # Bytecode on disk would have spared the user's own run these.
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
             tree = subject.module_tree(filename) if subject else ast.parse(source, filename)
             adapt(tree, source.encode("utf-8", "replace"))
             code = compile(tree, filename, "exec", dont_inherit=True)
         if subject:
+            _repeat_new_warnings(caught, filename)
             subject.loaded(code)
         return code
 
@@ -96,3 +108,16 @@ class Overlay:
         with contextlib.suppress(OSError):
             entry.write_bytes(marshal.dumps(code))
         return code
+
+
+def _repeat_new_warnings(caught: list[warnings.WarningMessage], filename: str) -> None:
+    """A patch's own may be errors here. Bytecode on disk spares the user's run the older ones."""
+    if not caught:
+        return
+    with warnings.catch_warnings(record=True) as old, contextlib.suppress(OSError, SyntaxError):
+        warnings.simplefilter("always")
+        compile(Path(filename).read_bytes(), filename, "exec", dont_inherit=True)
+    for warning in caught:
+        is_new = str(warning.message) not in [str(other.message) for other in old]
+        if is_new and warning.filename == filename:
+            warnings.warn_explicit(warning.message, warning.category, filename, warning.lineno)

@@ -16,9 +16,11 @@ import pytest
 from .channel import Message
 from .context import Context
 from .forking import fork, is_single_threaded, receive_start
+from .identity import restore_ids
+from .inheritance import Chance, Inheritance
 from .jobs import START_UP, Jobs
 from .likely import likelihoods
-from .options import make_plain, move_cache
+from .options import make_plain, move_cache, spare_threads
 from .overlay import Overlay
 from .real import Real, real_path
 from .running import Running
@@ -36,6 +38,8 @@ class Plugin:
         self._start: Message | None = None
         self._skipped: frozenset[str] = frozenset()
         self._last_failed: list[str] = []
+        self._skipped_modules: list[str] = []
+        self._chance = Chance()
         self._overlay = Overlay(setup["buffers"], setup["cache"], self._before_load)
         self._overlay.install()
 
@@ -44,6 +48,7 @@ class Plugin:
         if self._start is None:
             context = self._context
             start = self._start = receive_start(context.channel)
+            self._chance = Chance()  # an offshoot has numbers of its own
             if start["subject"] is not None:
                 context.subject = self._overlay.subject = Subject(start["subject"], start["mode"])
                 context.guard.subject_path = context.subject.path
@@ -72,17 +77,19 @@ class Plugin:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
         self.wait_for_start()
-        make_plain(early_config.known_args_namespace)
+        make_plain(early_config.known_args_namespace, self._setup["temp"])
+        spare_threads()
         self._last_failed = move_cache(early_config, os.path.join(self._setup["temp"], "cache"))
         outcome = yield
         if outcome.excinfo is not None:
             self._note_broken(START_UP, outcome.excinfo[1], "", 0)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
-        make_plain(config.option)
-        config.option.continue_on_collection_errors = True
-        yield
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
+        """The innermost wrapper, since pytest's own opens the file for `--debug`."""
+        outcome = yield
+        if outcome.excinfo is None:
+            make_plain(outcome.get_result().option, self._setup["temp"])
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         return True if str(collection_path) in self._skipped else None
@@ -95,6 +102,8 @@ class Plugin:
         if outcome.excinfo is None and outcome.get_result().failed:
             error = outcome.get_result().call.excinfo.value
             self._note_broken(collector.nodeid, error, str(collector.path), steps)
+        elif outcome.excinfo is None and outcome.get_result().skipped:
+            self._skipped_modules.append(collector.nodeid)
 
     def _note_broken(self, name: str, error: BaseException, file: str, steps: int) -> None:
         context = self._context
@@ -124,14 +133,20 @@ class Plugin:
             context.subject.find_holders()
         gc.freeze()  # or a fork's first collection would copy every page
         can_fork = start["forks"] and session is not None and is_single_threaded()
+        inheritance = Inheritance(self._setup["temp"]) if can_fork else None
+        can_fork = inheritance is not None and inheritance.can_restore
+        restore_ids(session.items if session else (), start["known_cases"])
+        self.running.learn_order(session.items if session else ())
         self._describe_collection(session, start, can_fork)
-        jobs = Jobs(context, self.running, session, self.broken)
+        jobs = Jobs(context, self.running, session, self.broken, self._chance)
         while (job := context.channel.receive()) is not None:
             jobs.prepare(job)
             if not can_fork:
                 jobs.run(job)
                 context.channel.send("ended", status=0)
                 break
+            assert inheritance is not None
+            inheritance.restore()
             context.channel.send("ended", status=self._run_in_fork(jobs, job))
         gc.freeze()  # pytest collects garbage five times as it ends
 
@@ -150,6 +165,7 @@ class Plugin:
             likelihoods=likelihoods(wanted, subject.path, start["names"]) if subject else [],
             last_failed=self._last_failed,
             broken=self.broken,
+            skipped_modules=self._skipped_modules,
             import_steps=watch.steps,
             import_blocks=list(watch.blocks),
             refusal=context.guard.refusal,

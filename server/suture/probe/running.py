@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
@@ -25,6 +25,10 @@ class Running:
         self._errors: list[Message] = []
         self._failure: Message | None = None
         self._skipped = self._called = False
+        self._next: dict[int, Any] = {}  # the item that follows each in a plain run
+
+    def learn_order(self, items: Sequence[Any]) -> None:
+        self._next = dict(zip(map(id, items), items[1:]))
 
     def run(self, item: Any, following: Any, steps: int | None, seconds: float | None) -> Message:
         context = self._context
@@ -36,9 +40,12 @@ class Running:
         context.failures.begin()
         context.guard.begin()
         context.watch.begin(steps, seconds, str(item.path))
+        # An error in tearing down a shared fixture belongs to the test that pytest gives it to,
+        # not to whichever happens to be the last of ours.
+        keeper = max(following, self._next.get(id(item)), key=lambda other: _shared(item, other))
         start = self.started = Real.monotonic()
         try:
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=keeper)
         except (Exception, Stop, SystemExit) as error:
             self.is_damaged = True
             self._failure = self._failure or context.failures.describe(error, str(item.path))
@@ -46,12 +53,19 @@ class Running:
             self.started = None
             if not context.channel.is_speaker:  # the test forked, and this is its child
                 Real.exit(0)
-        return self._result(item, Real.monotonic() - start)
+        result = self._result(item, Real.monotonic() - start)
+        if keeper is not following and not self.is_damaged:
+            stopped, self.started = context.watch.stopped, start
+            self.tear_down(item.session, following)
+            context.watch.stopped, self.started = stopped, None
+            result["seconds"] = Real.monotonic() - start
+            result["effects"] = list(context.guard.effects)
+        return result
 
-    def tear_down(self, session: Any) -> None:
-        with contextlib.suppress(Exception, Stop, pytest.fail.Exception):
+    def tear_down(self, session: Any, following: Any = None) -> None:
+        with contextlib.suppress(BaseException):
             self._context.watch.lift()
-            session._setupstate.teardown_exact(None)
+            session._setupstate.teardown_exact(following)
 
     def _result(self, item: Any, seconds: float) -> Message:
         watch, guard, failure = self._context.watch, self._context.guard, self._failure
@@ -103,6 +117,11 @@ class Running:
             self._skipped = True
         elif report.when == "call":
             self._called = True
+
+
+def _shared(item: Any, other: Any) -> int:
+    """Return how many scopes, from the session inwards, hold both items."""
+    return sum(a is b for a, b in zip(item.listchain(), other.listchain())) if other else 0
 
 
 def _no_report(*_: object, **__: object) -> str:

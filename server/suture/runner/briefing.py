@@ -27,6 +27,7 @@ class Briefing:
         self._in_text = effects_in_text(program) if program else frozenset()
         self._header = _header(program) if program else ""
         self._import_steps = 0
+        self._cases: list[str] = []  # parametrised tests, whose ids may differ in another process
         self.swapping = True  # whether replacing the function's code is known to be sound
         self.narrowing = True  # whether a fresh process may leave other test files uncollected
         self.files: Mapping[str, Path] = {}
@@ -36,6 +37,7 @@ class Briefing:
     def learn(self, collection: Collection) -> None:
         self.files, self.broken = collection.files, frozenset(collection.broken)
         self._import_steps = collection.import_steps
+        self._cases = [test for test in collection.tests if test.endswith("]")]
         self.swapping = collection.import_steps == 0
         self.collection_limit = self._lab.settings.test_timeout + 5 * collection.seconds + 5
 
@@ -95,6 +97,7 @@ class Briefing:
             "detailed": job.detailed,
             "guard": self._guard(job),
             "calls": job.calls,
+            "reseeds": job.reseeds,
         }
 
     def _start(self, program: Program | None, mode: str, job: Job | None) -> Message:
@@ -113,6 +116,7 @@ class Briefing:
             "secrets": list(self._lab.secrets.copy()),
             "steps": None,
             "skipped_files": [],
+            "known_cases": self._cases,
             "names": [""],
             "forks": False,
             "swaps": False,

@@ -81,6 +81,7 @@ def _collection(lab: Lab, message: Message, seconds: float) -> Collection:
         frozenset(message["import_blocks"]),
         message["can_fork"],
         seconds,
+        tuple(message["skipped_modules"]),
     )
 
 

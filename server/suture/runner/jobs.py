@@ -48,6 +48,7 @@ class Job:
     # Start no test after this long. Such a job also gives what it has when time runs out.
     slice: float | None = None
     fresh: bool = False  # in a new process that collects everything
+    reseeds: bool = False  # a fork draws other random numbers than the earlier ones did
     calls: tuple[Mapping[str, str], ...] | None = None  # in place of tests, which index these
 
 
@@ -96,3 +97,4 @@ class Collection:
     import_blocks: frozenset[int]
     can_fork: bool
     seconds: float
+    skipped_modules: tuple[str, ...] = ()

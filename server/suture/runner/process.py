@@ -33,6 +33,7 @@ def environment_for(project: Project) -> dict[str, str]:
     environment = {k: v for k, v in os.environ.items() if k != "SUTURE_API_KEY"}
     if not environment.get("PYTHONHASHSEED", "").isdigit():
         environment["PYTHONHASHSEED"] = "0"
+    environment["PYTHONDONTWRITEBYTECODE"] = "1"  # from the start: a .pth file may import code
     # numpy's thread pool would rule out forking.
     environment.setdefault("OPENBLAS_NUM_THREADS", "1")
     if paths := environment.get("PYTHONPATH"):  # the probe starts in another folder
