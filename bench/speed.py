@@ -21,7 +21,7 @@ import pysnooper
 from bench.timing import Row, first_mark_seconds, print_table, pytest_seconds
 from suture.repair.edit_search import EditSearch
 from suture.repair.events import Request, Target
-from suture.repair.session import open_workbench
+from suture.repair.standalone import open_workbench
 from suture.search.tree import Tree
 from suture.settings import Settings
 

@@ -3,7 +3,7 @@
 from suture.cancel import Cancel
 from suture.repair.events import Request, Target
 from suture.repair.run import repair
-from suture.repair.session import open_workbench
+from suture.repair.standalone import open_workbench
 from suture.settings import Settings
 from suture.source.program import Candidate
 

@@ -51,6 +51,7 @@ class Hunt:
     ) -> None:
         self.ran_out_of_time = False
         self.met_rejected = False
+        self.cheats = 0
         self._rig, self._bench, self._tree, self._journal = rig, bench, tree, journal
         self._rejected, self._searching, self._cancel = rejected, searching, cancel
         self._thinking: Thinking | None = None
@@ -106,6 +107,7 @@ class Hunt:
                 self.met_rejected = True
                 self._demote(node, "The user rejected this patch.")
             elif cheat := cheat_in(self._bench, node.candidate, self._bench.failures):
+                self.cheats += 1
                 self._demote(node, f"Rejected as a cheat: {cheat}")
             else:
                 self._pool.append(node)

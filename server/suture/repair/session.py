@@ -5,30 +5,27 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from suture.cancel import Cancel, OutOfTime
-from suture.errors import SutureError
 from suture.repair import memory
 from suture.repair.baseline import Baseline
 from suture.repair.bench import Bench
 from suture.repair.control import control
-from suture.repair.events import Chosen, Patch, Report, Request, Status, Tally
+from suture.repair.events import Chosen, Report, Request
 from suture.repair.hunt import Find, Hunt
 from suture.repair.journal import Journal
-from suture.repair.outcomes import ADD_A_MODEL, nothing_to_repair, suite_notes, tally_before
+from suture.repair.outcomes import nothing_to_repair, suite_notes
+from suture.repair.reports import Reports, best_attempts
 from suture.repair.suite import Suite
 from suture.repair.suspects import suspect_marks, suspicion
 from suture.repair.target import shown_path
-from suture.repair.wording import count, evidence, some, verb
+from suture.repair.wording import count, some, verb
 from suture.runner.lab import Lab
-from suture.runner.project import find_project
 from suture.runner.rig import Rig
-from suture.search.budget import Budget
-from suture.search.tree import ROOT, Node, Tree
-from suture.source.diffs import unified_diff
+from suture.search.tree import ROOT, Tree
 from suture.source.fingerprint import fingerprint
 from suture.source.program import Candidate, Program
 
@@ -53,8 +50,7 @@ class Session:
         self._settings = request.settings
         self._file = shown_path(program.file.path, request.folder, lab.project.root)
         self._name = f"{os.path.realpath(program.file.path)}::{program.function.name}"
-        self._memory_key: str | None = None
-        self._suite: Suite | None = None
+        self._reports = Reports(request, program, self._file, journal)
         self.bench: Bench | None = None
         self.model_problem: str | None = None
 
@@ -65,13 +61,13 @@ class Session:
             try:
                 return self.prepare(rig) or self._search(rig, search_share, call_limit)
             except OutOfTime:
-                return self._out_of_time()
+                return self._reports.out_of_time()
 
     def prepare(self, rig: Rig) -> Report | None:
         """Run the baseline and publish the first marks. Return a report if nothing fails."""
         journal, program = self._journal, self._program
         journal.phase("running tests")
-        suite = self._suite = Suite(rig.collect(), self._settings.test_timeout)
+        suite = self._reports.suite = Suite(rig.collect(), self._settings.test_timeout)
         bench = self.bench = Bench(rig, suite, program, self._cancel, journal.tried)
         key = self._name, self._lab.project, self._settings.pytest_args, *self._lab.selection
         baseline = Baseline(rig, suite, key, self._cancel)
@@ -88,7 +84,9 @@ class Session:
             control(rig, suite, baseline.scouted)
         if not suite.failing:
             journal.mark("suspect", ())
-            return self._report(*nothing_to_repair(self._lab, suite, baseline, program, self._file))
+            return self._reports.plain(
+                *nothing_to_repair(self._lab, suite, baseline, program, self._file)
+            )
         for note in suite_notes(suite, baseline):
             journal.note(note)
         if suite.context:
@@ -98,15 +96,17 @@ class Session:
         trace = bench.trace(program.original, suite.lead)
         bench.suspicion = suspicion(program, suite, trace)
         journal.mark("suspect", suspect_marks(program, suite, trace))
-        self._memory_key = self._key(suite)
+        self._reports.memory_key = self._key(suite)
         if self._settings.memory:
             memory.remember_failing(self._name, suite.failing, bench.secrets())
         return None
 
     def _search(self, rig: Rig, share: float, call_limit: int | None) -> Report:
         bench, settings, request = self.bench, self._settings, self._request
-        assert bench is not None and self._memory_key is not None
-        known = memory.recall(self._memory_key) if settings.memory else memory.Recollection()
+        assert bench is not None and self._reports.memory_key is not None
+        known = (
+            memory.recall(self._reports.memory_key) if settings.memory else memory.Recollection()
+        )
         tree = Tree(self._program.original, bench.score, self._journal.node_changed)
         reserve = 0 if request.explain_only else self._time_to_verify(bench.suite)
         searching = self._cancel.child((self._cancel.remaining - reserve) * share)
@@ -123,15 +123,21 @@ class Session:
             if thinking is not None and (found or request.explain_only):
                 thinking.await_verdicts()
         if self.model_problem and not (found or request.explain_only or settings.edits):
-            return self._report("error", self.model_problem)
+            return self._reports.plain("error", self.model_problem)
         if self.model_problem and (found or request.explain_only):
             self._journal.note(self.model_problem)
         if request.explain_only:
             failing = len(bench.suite.failing)
             reach = f"{count(bench.score.total, 'test')} that {verb(bench.score.total, 'reach')}"
             name = self._program.function.name
-            return self._report("failing", f"{failing} of {reach} {name} {verb(failing, 'fail')}.")
-        return self._repaired(found) if found else self._not_repaired(hunt, tree)
+            return self._reports.plain(
+                "failing", f"{failing} of {reach} {name} {verb(failing, 'fail')}."
+            )
+        return (
+            self._reports.repaired(found)
+            if found
+            else self._reports.not_repaired(hunt, tree, bench, self.model_problem)
+        )
 
     def _hunt(
         self, hunt: Hunt, tree: Tree, searching: Cancel, thinking: Thinking | None
@@ -155,7 +161,7 @@ class Session:
         assert bench is not None
         suite = bench.suite
         is_import_only = not any(suite.baseline[test].steps for test in suite.failing)
-        for node in self._attempts(tree)[:3] if self._wanted or is_import_only else ():
+        for node in best_attempts(tree)[:3] if self._wanted or is_import_only else ():
             score = bench.evaluate(node.candidate)
             left = {failure.test for failure in score.failures}
             is_whole = score.passed + len(left) == score.total
@@ -174,10 +180,12 @@ class Session:
         assert self.bench is not None
         node = tree.add(ROOT, candidate, self.bench.evaluate(candidate), "earlier patch")
         if node.score.passes and (found := hunt.offer(node)):
-            return self._repaired(found)
+            return self._reports.repaired(found)
         failures = tree[node.id].score.failures
         cause = f": {failures[0].test} fails with it" if failures else ""
-        return self._report("not-repaired", f"The patch no longer holds{cause}. Repair again.")
+        return self._reports.plain(
+            "not-repaired", f"The patch no longer holds{cause}. Repair again."
+        )
 
     @contextlib.contextmanager
     def _thinking(
@@ -188,7 +196,7 @@ class Session:
             return
         from suture.repair.thinking import Thinking
 
-        assert self.bench is not None and self._memory_key is not None
+        assert self.bench is not None and self._reports.memory_key is not None
         thinking = Thinking(
             self.bench, tree, self._settings, self._journal, cancel, lessons, call_limit
         )
@@ -200,7 +208,7 @@ class Session:
             self.model_problem = thinking.problem
             if self._settings.memory:
                 new = [lesson for lesson in thinking.lessons if lesson not in lessons]
-                memory.remember(self._memory_key, lessons=new, secrets=self.bench.secrets())
+                memory.remember(self._reports.memory_key, lessons=new, secrets=self.bench.secrets())
 
     def _time_to_verify(self, suite: Suite) -> float:
         needed = 1 + 3 * suite.collection.seconds + 4 * suite.seconds(suite.selection)
@@ -212,99 +220,3 @@ class Session:
         return hashlib.blake2b(
             "\0".join(parts).encode(errors="replace"), digest_size=16
         ).hexdigest()
-
-    def _attempts(self, tree: Tree) -> list[Node]:
-        """Return the nodes that did better than the original and broke nothing, best first."""
-        floor = tree[ROOT].score.rate
-        better = [n for n in tree.nodes() if n.score.rate > floor and not n.score.broke]
-        return sorted(better, key=lambda node: (-node.score.passed, -node.score.rate, node.cost))
-
-    def _patch(self, node: Node, candidate: Candidate, tests: Tally, *warnings: str) -> Patch:
-        file = self._program.file
-        text = self._program.splice(candidate)
-        diff = unified_diff(file.text, text, self._file, file.encoding)
-        return Patch(candidate, text, diff, tests, node.origin, node.summary, warnings)
-
-    def _repaired(self, found: Find) -> Report:
-        assert self._suite is not None
-        self._journal.mark("diverged", (found.mark,) if found.mark else ())
-        if self._suite.flaky:
-            self._journal.note(f"Flaky, and so not counted as evidence: {some(self._suite.flaky)}.")
-        patch = self._patch(found.node, found.candidate, found.tests, *found.warnings)
-        report = self._report("repaired", evidence(found.tests))
-        return replace(report, patch=patch, tests=found.tests, rivals=found.rivals)
-
-    def _not_repaired(self, hunt: Hunt, tree: Tree) -> Report:
-        bench, settings = self.bench, self._settings
-        assert bench is not None
-        tried = count(self._journal.cost.candidates, "candidate")
-        sentences = [f"No patch passed the tests ({tried} tried)."]
-        if hunt.met_rejected:
-            sentences = [
-                f"No patch passed the tests, other than what you rejected ({tried} tried)."
-            ]
-        for kind, failure in bench.blocked.items():
-            sentences.append(f"One was {failure.message}; --allow {kind} permits that.")
-        if hunt.ran_out_of_time:
-            sentences.append(f"The {settings.timeout:g} s allowed ran out; --timeout raises that.")
-        if self.model_problem:
-            sentences.append(self.model_problem)
-        elif settings.model is None:
-            sentences.append(ADD_A_MODEL)
-        elif not hunt.ran_out_of_time:
-            sentences.append("The model's budget is spent; --max-calls and --max-tokens raise it.")
-        report = self._report("not-repaired", " ".join(sentences))
-        for node in self._attempts(tree)[:1]:
-            left = tuple(failure.test for failure in node.score.failures)
-            fixed = tuple(test for test in bench.suite.failing if test not in left)
-            is_whole = node.score.passed + len(left) == node.score.total
-            passing = node.score.passed - len(fixed) if is_whole else 0
-            unrun = len(bench.suite.collection.tests) - len(left) - (node.score.passed * is_whole)
-            tests = Tally(fixed if is_whole else (), left, passing, unrun)
-            warning = "Partial: some tests still fail with this, and it was not verified."
-            report = replace(report, partial=self._patch(node, node.candidate, tests, warning))
-        return report
-
-    def _out_of_time(self) -> Report:
-        if self._request.explain_only and self._journal.verdicts:
-            return self._report(
-                "failing", f"A test that reaches {self._program.function.name} fails."
-            )
-        doing = "a patch was verified" if self._memory_key else "the tests had run"
-        return self._report(
-            "not-repaired" if not self._request.explain_only else "error",
-            f"The {self._settings.timeout:g} s allowed ran out before {doing}. "
-            "Raise --timeout, or choose fewer tests with --tests.",
-        )
-
-    def _report(self, status: Status, message: str) -> Report:
-        return Report(
-            status,
-            message,
-            self._program,
-            self._file,
-            tests=tally_before(self._suite) if self._suite else Tally(),
-            verdicts=self._journal.verdicts,
-            memory_key=self._memory_key,
-        )
-
-
-@contextlib.contextmanager
-def open_workbench(
-    request: Request, on_tried: Callable[[Sequence[Candidate]], None] | None = None
-) -> Iterator[Bench]:
-    """Give a workbench for the request's function, with no search. For tests and benchmarks."""
-    from suture.repair.target import target_program
-
-    program, cancel = target_program(request), Cancel(request.settings.timeout)
-    if program is None:
-        raise SutureError("Name a function, not a test.")
-    project = find_project(program.file.path, request.folder, request.settings)
-    with contextlib.closing(Lab(project, request.settings, request.buffers)) as lab:
-        session = Session(lab, request, program, Journal((), Budget(0, 0)), cancel)
-        with Rig(lab, program, cancel) as rig:
-            if report := session.prepare(rig):
-                raise SutureError(report.message)
-            assert session.bench is not None
-            session.bench.on_tried = on_tried or session.bench.on_tried
-            yield session.bench

@@ -43,6 +43,8 @@ class Thinking:
         )
         self._passing: queue.SimpleQueue[Node | None] = queue.SimpleQueue()
         self._judged, self._wanted = threading.Event(), threading.Event()
+        self._released = threading.Event()  # the node that it last gave has been dealt with
+        self._is_holding = False
         self._fault: BaseException | None = None
         self._thread = threading.Thread(target=self._work, daemon=True, name="suture-model")
         self.is_over = False
@@ -66,14 +68,17 @@ class Thinking:
         if self._fault is not None:
             raise self._fault
         self.is_over |= node is None
+        self._is_holding = node is not None
         return [node] if node else []
 
     def pause(self) -> None:
         self._wanted.clear()
 
     def resume(self) -> None:
-        if self._passing.empty():
-            self._wanted.set()
+        self._wanted.set()
+        if self._is_holding:
+            self._is_holding = False
+            self._released.set()
 
     def review(self, node: Node) -> str | None:
         if self.problem is not None:
@@ -81,7 +86,7 @@ class Thinking:
         try:
             return self._search.review(node)
         except SutureError as error:
-            self._give_up(error)
+            self.problem = str(error)
         except Cancelled:
             pass  # the search's time is up, which leaves the patch unreviewed
         return None
@@ -102,22 +107,19 @@ class Thinking:
                     self._journal.mark("judged", self._search.judge_original())
             finally:
                 self._judged.set()
-            self._wait_until_wanted()
+            self._wait_for(self._wanted)
             for node in self._search.candidates():
-                self._wanted.clear()
+                self._released.clear()
                 self._passing.put(node)
-                self._wait_until_wanted()
+                self._wait_for(self._released)
         except Cancelled:
             pass
         except SutureError as error:
-            self._give_up(error)
+            self.problem = str(error)
         except Exception as error:
             self._fault = error
         self._passing.put(None)
 
-    def _wait_until_wanted(self) -> None:
-        while not self._wanted.wait(0.05):
+    def _wait_for(self, event: threading.Event) -> None:
+        while not event.wait(0.05):
             self._cancel.check()
-
-    def _give_up(self, error: SutureError) -> None:
-        self.problem = str(error)

@@ -1,0 +1,108 @@
+"""The report for each way in which one function's repair can end."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from suture.repair.bench import Bench
+from suture.repair.events import Patch, Report, Request, Status, Tally
+from suture.repair.hunt import Find, Hunt
+from suture.repair.journal import Journal
+from suture.repair.outcomes import ADD_A_MODEL, tally_before
+from suture.repair.suite import Suite
+from suture.repair.wording import count, evidence, some
+from suture.search.tree import ROOT, Node, Tree
+from suture.source.diffs import unified_diff
+from suture.source.program import Candidate, Program
+
+_PARTIAL = "Partial: some tests still fail with this, and it was not verified."
+
+
+def best_attempts(tree: Tree) -> list[Node]:
+    """Return the nodes that did better than the original and broke nothing, best first."""
+    floor = tree[ROOT].score.rate
+    better = [n for n in tree.nodes() if n.score.rate > floor and not n.score.broke]
+    return sorted(better, key=lambda node: (-node.score.passed, -node.score.rate, node.cost))
+
+
+class Reports:
+    def __init__(self, request: Request, program: Program, file: str, journal: Journal) -> None:
+        self._request, self._program, self._file, self._journal = request, program, file, journal
+        self.suite: Suite | None = None
+        self.memory_key: str | None = None  # known once the baseline is
+
+    def plain(self, status: Status, message: str) -> Report:
+        return Report(
+            status,
+            message,
+            self._program,
+            self._file,
+            tests=tally_before(self.suite) if self.suite else Tally(),
+            verdicts=self._journal.verdicts,
+            memory_key=self.memory_key,
+        )
+
+    def repaired(self, found: Find) -> Report:
+        self._journal.mark("diverged", (found.mark,) if found.mark else ())
+        if self.suite and self.suite.flaky:
+            self._journal.note(f"Flaky, and so not counted as evidence: {some(self.suite.flaky)}.")
+        patch = self._patch(found.node, found.candidate, found.tests, *found.warnings)
+        report = self.plain("repaired", evidence(found.tests))
+        return replace(report, patch=patch, tests=found.tests, rivals=found.rivals)
+
+    def not_repaired(
+        self, hunt: Hunt, tree: Tree, bench: Bench, model_problem: str | None
+    ) -> Report:
+        settings = self._request.settings
+        tried = count(self._journal.cost.candidates, "candidate")
+        exception = ", other than what you rejected" if hunt.met_rejected else ""
+        sentences = [f"No patch passed the tests{exception} ({tried} tried)."]
+        if hunt.cheats:
+            sentences.append(f"{count(hunt.cheats, 'candidate')} passed only by cheating.")
+        for kind, failure in bench.blocked.items():
+            sentences.append(f"One was {failure.message}; --allow {kind} permits that.")
+        if hunt.ran_out_of_time:
+            sentences.append(f"The {settings.timeout:g} s allowed ran out; --timeout raises that.")
+        if model_problem or settings.model is None:
+            sentences.append(model_problem or ADD_A_MODEL)
+        elif not hunt.ran_out_of_time:
+            sentences.append(self._why_the_model_stopped())
+        attempts = [node for node in best_attempts(tree) if node.score.failures]
+        partial = self._partial(attempts[0], bench.suite) if attempts else None
+        return replace(self.plain("not-repaired", " ".join(sentences)), partial=partial)
+
+    def out_of_time(self) -> Report:
+        is_explaining = self._request.explain_only
+        if is_explaining and self._journal.verdicts:
+            return self.plain(
+                "failing", f"A test that reaches {self._program.function.name} fails."
+            )
+        doing = "a patch was verified" if self.memory_key else "the tests had run"
+        return self.plain(
+            "error" if is_explaining else "not-repaired",
+            f"The {self._request.settings.timeout:g} s allowed ran out before {doing}. "
+            "Raise --timeout, or choose fewer tests with --tests.",
+        )
+
+    def _why_the_model_stopped(self) -> str:
+        budget, settings = self._journal.budget, self._request.settings
+        spent = f"{count(budget.calls, 'call')} and {count(budget.tokens, 'token')}"
+        if settings.strategy in ("ldb", "codetree") and budget.calls < settings.max_calls - 1:
+            return f"The {settings.strategy} strategy ended after {spent}; try --strategy auto."
+        return f"The model used {spent}; --max-calls and --max-tokens allow more."
+
+    def _partial(self, node: Node, suite: Suite) -> Patch:
+        score = node.score
+        left = tuple(failure.test for failure in score.failures)
+        # A score from screening may cover only its first failure.
+        passed = score.passed if score.passed + len(left) == score.total else 0
+        fixed = tuple(test for test in suite.failing if passed and test not in left)
+        unrun = len(suite.collection.tests) - len(left) - passed
+        tests = Tally(fixed, left, passed - len(fixed), unrun)
+        return self._patch(node, node.candidate, tests, _PARTIAL)
+
+    def _patch(self, node: Node, candidate: Candidate, tests: Tally, *warnings: str) -> Patch:
+        file = self._program.file
+        text = self._program.splice(candidate)
+        diff = unified_diff(file.text, text, self._file, file.encoding)
+        return Patch(candidate, text, diff, tests, node.origin, node.summary, warnings)
