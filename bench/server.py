@@ -80,7 +80,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
 
 
 def latency(bench: Bench) -> Iterator[Row]:
-    """Each request follows a keystroke, so that no answer comes from an earlier parse."""
+    """Each request follows a keystroke in the middle of the file, mostly in half-typed code."""
     root = bench.project("large")
     filler = "".join(
         f"def scale_{n}(values):\n    total = sum(values) + {n}\n    return total * 2\n\n\n"
@@ -95,30 +95,20 @@ def latency(bench: Bench) -> Iterator[Row]:
     seconds = defaultdict(list)
     with bench.connect(root) as server:
         place = bench.open(server, root)
-        document, position = {"uri": place["uri"]}, place["position"]
-        requests = {
-            "hover": {"position": position},
-            "codeAction": {"range": _range(position), "context": {"diagnostics": []}},
-        }
-        searching = False
-        for version in range(2, 2 + 80 * bench.rounds):
+        searching, version = False, 1
+        for typed in range(3 * bench.rounds):
             if not searching:
                 _execute(server, "suture.repair", place)
                 server.wait_for(lambda m: m["params"].get("phase") == "searching")
-            name = list(requests)[version % 2]
-            change = {"range": _range({"line": 0, "character": 2}), "text": "x"}
-            began = time.perf_counter()
-            server.notify(
-                "textDocument/didChange",
-                {"textDocument": document | {"version": version}, "contentChanges": [change]},
-            )
-            params = {"textDocument": document, **requests[name]}
-            if not server.request(f"textDocument/{name}", params):
-                raise RuntimeError(f"{name} had no answer")
-            elapsed = time.perf_counter() - began
-            time.sleep(0.02)
-            if searching := not any(map(_is_outcome, server.drain())):
-                seconds[name].append(elapsed)
+                searching = True
+            for keys, cursor in _typing(2502 + typed):
+                version += 1
+                place["position"]["line"] += keys.count("\n")
+                name = ("hover", "codeAction")[version % 2]
+                elapsed = _answer_after(server, name, place, version, keys, cursor)
+                time.sleep(0.02)
+                if searching := searching and not any(map(_is_outcome, server.drain())):
+                    seconds[name].append(elapsed)
     for name, samples in seconds.items():
         p95 = quantiles(samples, n=20)[-1] * 1000
         yield f"{name} p95, 5,000 lines, searching", f"{p95:.1f} ms (n={len(samples)})", "50 ms"
@@ -185,6 +175,33 @@ def main() -> None:
         for name in arguments.only:
             for row in MEASURES[name](bench):
                 print(f"| {' | '.join(row)} |", flush=True)
+
+
+def _typing(row: int) -> Iterator[tuple[str, Message]]:
+    """Open a line at `row`, and type a statement there. Nothing closes its brackets early."""
+    yield "    \n", {"line": row, "character": 0}
+    for column, key in enumerate("values = max(values[:3], [1])", 4):
+        yield key, {"line": row, "character": column}
+
+
+def _answer_after(
+    server: Connection, name: str, place: Message, version: int, keys: str, cursor: Message
+) -> float:
+    """Return the seconds from a keystroke to the answer to a request that follows it."""
+    document, position = {"uri": place["uri"]}, place["position"]
+    change = {"range": _range(cursor), "text": keys}
+    params: Message = {"textDocument": document, "position": position}
+    if name == "codeAction":
+        params = {"textDocument": document, "range": _range(position)}
+        params["context"] = {"diagnostics": []}
+    began = time.perf_counter()
+    server.notify(
+        "textDocument/didChange",
+        {"textDocument": document | {"version": version}, "contentChanges": [change]},
+    )
+    if not server.request(f"textDocument/{name}", params):
+        raise RuntimeError(f"{name} had no answer")
+    return time.perf_counter() - began
 
 
 def _repair(server: Connection, place: Message) -> tuple[float, float]:

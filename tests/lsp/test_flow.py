@@ -82,10 +82,26 @@ async def test_repair_read_accept_undo_and_reject(editor, project):
     await editor.until(lambda: editor.state["status"] == "rejected")
     assert not editor.marks("stats.py") and not await editor.lenses("stats.py")
 
-    editor.configure(timeout=4)
+    editor.configure(timeout=3)
     await editor.outcome("stats.py", FAULT)
     offered_again = [p for p in editor.heard["suture/preview"] if p["id"] != state["id"]]
     assert FIXED not in [preview["newText"] for preview in offered_again]
+
+
+async def test_next_verifies_a_rival_without_a_search(editor, project):
+    source = "def combine(a, b):\n    return a - b\n"
+    tests = "from stats import combine\n\ndef test_it():\n    assert combine(2, 2) == 4\n"
+    write_project(project, {"test_stats.py": tests})
+    editor.type("stats.py", STATS, source)
+    await editor.repaired("stats.py", "return")
+    tree = editor.heard["suture/tree"][-1]["nodes"]
+    state = await editor.repaired("stats.py", "return", "Next candidate")
+    first, second = editor.heard["suture/preview"]
+    assert first["hasNext"] and second["newText"] not in (first["newText"], source)
+    assert state["candidates"] == 1 and len(editor.heard["suture/tree"][-1]["nodes"]) == len(tree)
+    assert editor.marks("stats.py") == [("diverged", "return a - b")]
+    await editor.accept("stats.py", "return")
+    assert editor.text("stats.py") == second["newText"]
 
 
 async def test_explain_marks_suspects_without_a_patch(editor):

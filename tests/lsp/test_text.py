@@ -119,6 +119,18 @@ def test_the_outline_agrees_with_a_full_parse_through_edits():
         ours = ours.changed([types.TextDocumentContentChangeWholeDocument(text)], version)
 
 
+def test_menus_hold_through_half_typed_code_and_follow_new_functions():
+    def names(text):
+        change = types.TextDocumentContentChangeWholeDocument(text)
+        return [function.name for function in first.changed([change], 2).functions_around(17)]
+
+    first = document(MODULE)
+    assert names(MODULE) == ["Box.size.setter"]
+    assert names(MODULE.replace("        check()", "        check([(")) == ["Box.size.setter"]
+    assert names(MODULE.replace("        check()", "    def new(self): 0")) == ["Box.new"]
+    assert names(MODULE.replace("        check()", "check()")) == []
+
+
 GET = "    def get(self):\n        return 1\n"
 
 

@@ -105,8 +105,19 @@ async def test_tests_are_written_reviewed_and_added_on_request(editor, project):
         [tests] = editor.heard["suture/tests"]
         assert WRITTEN in tests["text"]
         assert snapshot(project) == before
+        calls = len(model.requests)
+        await editor.choose("stats.py", FAULT, "Review written tests")
+        await editor.until(lambda: editor.heard["suture/tests"][-1]["reason"] == "requested")
+
+        # Verifying again uses the tests that were reviewed, not new ones.
+        editor.type("stats.py", "SCALE = 1", "SCALE = 1 ")
+        await editor.accept("stats.py", FAULT)
+        assert not any("pytest tests for" in prompt for prompt in model.prompts[calls:])
+        editor.type("stats.py", "1]) / 2", "1]) / 3")
+        await editor.until(lambda: editor.state["hasTests"])
+        editor.type("stats.py", "SCALE = 1 ", "SCALE = 1")
         await editor.choose("stats.py", FAULT, "Add written tests")
-        await editor.until(lambda: editor.edits and not editor.state["hasTests"])
+        await editor.until(lambda: len(editor.edits) == 2 and not editor.state["hasTests"])
         assert editor.text(tests["uri"]) == tests["text"]
         await editor.accept("stats.py", FAULT)
     assert editor.text("stats.py") == FIXED

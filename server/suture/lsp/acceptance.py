@@ -64,11 +64,9 @@ class Acceptance:
             self._repairs.follow(self._workspace.current(known.path, known.uri))
         if stale or buffers != self._workspace.buffers() or repair.patch is None:
             return None
-        document = repair.anchor.document
-        if (program := repair.current_program()) is None:
+        if (text := repair.patched_text(repair.patch)) is None:
             return None
-        text = program.splice(repair.patch.candidate)
-        return patch_edit(document, text, versioned=self._client.versions_edits)
+        return patch_edit(repair.anchor.document, text, versioned=self._client.versions_edits)
 
     async def add_tests(self, tests: WrittenTests) -> None:
         if tests.path.exists() or tests.path in self._workspace.buffers():

@@ -27,9 +27,8 @@ class Offer:
     kind: str = KINDS[0]
 
 
-def subject_at(document: Document, row: int) -> tuple[Function, bool] | None:
-    """Return the test that holds a row, else the innermost function, and which of them it is."""
-    found = document.functions_at(row)
+def subject_among(found: list[Function], document: Document) -> tuple[Function, bool] | None:
+    """Return the test among nested functions, else the innermost one, and which of them it is."""
     if test := next((f for f in found if is_test(document.path, f)), None):
         return test, True
     return (found[-1], False) if found else None
@@ -41,7 +40,7 @@ def code_actions(
     place = _argument(document, position)
     # With the id, an action chosen from an old menu can't reach another function's repair.
     offers = [(o, place | {"id": repair.id}) for o in _for_repair(repair)] if repair else []
-    if subject := subject_at(document, position.line):
+    if subject := subject_among(document.functions_around(position.line), document):
         offers += [(offer, place) for offer in _for_function(is_test=subject[1])]
     return [
         types.CodeAction(

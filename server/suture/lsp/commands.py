@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from suture.errors import SutureError
-from suture.lsp.actions import subject_at
+from suture.lsp.actions import subject_among
 from suture.lsp.anchor import Anchor
 from suture.lsp.document import Document
 from suture.lsp.repairs import Repair
@@ -103,7 +103,7 @@ COMMANDS: dict[str, Callable[[Session, object], Coroutine[Any, Any, None]]] = {
 def _new(session: Session, argument: object) -> Repair:
     document, row = _place(session, argument)
     read_source(document.path, document.text)  # refuses a file that is too large
-    if subject := subject_at(document, row):
+    if subject := subject_among(document.functions_at(row), document):
         function, is_test = subject
         return session.repairs.add(Anchor.of(document, function), is_test=is_test)
     if line := document.outline.first_error_line():

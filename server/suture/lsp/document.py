@@ -49,6 +49,16 @@ class Document:
         """Return the functions that hold a row, outermost first."""
         return [] if len(self.text) > MAX_FILE_BYTES else self.outline.functions_at(row)
 
+    def functions_around(self, row: int) -> list[Function]:
+        """Like `functions_at`, for a menu: only the names are sure to be current.
+
+        Parsing on from an unclosed bracket is slow, and typing within a line seldom needs it.
+        """
+        for earlier in self._outlines:
+            if earlier.has_shape_of(self.text) and (found := earlier.functions_at(row)):
+                return found
+        return self.functions_at(row)
+
     def position(self, row: int, column: int) -> types.Position:
         line = self.lines[row] if row < len(self.lines) else ""
         codec, unit = _CODECS[self.encoding]

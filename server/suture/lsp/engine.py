@@ -42,6 +42,8 @@ class Engine:
                     "See the language server's log, then try again."
                 ) from error
             raise
+        if report.status == "error":
+            self.dismiss()  # the user may now mend the environment that its spares have loaded
         self._idle = asyncio.get_running_loop().call_later(self._idle_seconds, self.dismiss)
         return report
 

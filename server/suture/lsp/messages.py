@@ -37,12 +37,12 @@ def state(repair: Repair) -> Message:
 
 
 def preview(repair: Repair, reason: str, *, stale: bool) -> Message | None:
-    patch, program = repair.patch or repair.partial, repair.current_program()
-    if patch is None or program is None:
+    patch = repair.patch or repair.partial
+    if patch is None or (text := repair.patched_text(patch)) is None:
         return None
     return {
         **_about(repair),
-        **_change(program.file.text, program.splice(patch.candidate)),
+        **_change(repair.anchor.document.text, text),
         "reason": reason,
         "version": repair.anchor.document.version,
         "range": _range(repair.anchor.range),

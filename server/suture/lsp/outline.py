@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import tree_sitter_python
 from tree_sitter import Language, Node, Parser, Tree
 
@@ -11,12 +13,14 @@ from suture.source.syntax import Syntax
 from suture.source.text import with_unix_newlines
 
 _PYTHON = Language(tree_sitter_python.language())
+# A line of code, with its indentation, that starts no definition and no long string.
+_STATEMENT = re.compile(rb"(\s*)(?!def\b|class\b|async\b|.*(?:'''|\"\"\"))[^\s@#].*")
 
 
 class Outline(Syntax):
     def __init__(self, text: str, previous: Outline | None = None) -> None:
-        self.data = with_unix_newlines(text).encode("utf-8", "replace")
-        self.lines = self.data.split(b"\n")
+        self.lines = _lines(text)
+        self.data = b"\n".join(self.lines)
         parser = Parser(_PYTHON)
         if previous is None:
             self._tree = parser.parse(self.data)
@@ -43,6 +47,17 @@ class Outline(Syntax):
                 prefix = f"{function.name}."
         return [function for function in found if row + 1 in function.span.lines]
 
+    def has_shape_of(self, text: str) -> bool:
+        """Whether `text` differs only within one line, in a way that moves no function's bounds."""
+        lines = _lines(text)
+        if len(lines) != len(self.lines):
+            return False
+        changed = [pair for pair in zip(self.lines, lines, strict=True) if pair[0] != pair[1]]
+        if len(changed) != 1:
+            return not changed
+        old, new = (_STATEMENT.fullmatch(line) for line in changed[0])
+        return bool(old and new and old[1] == new[1])
+
     def _edited(self, lines: list[bytes]) -> Tree:
         """Return a copy of the tree that knows which of its lines differ from `lines`."""
         old = self.lines
@@ -59,6 +74,10 @@ class Outline(Syntax):
         tree = self._tree.copy()
         tree.edit(start, old_byte, new_byte, (head, 0), old_point, new_point)
         return tree
+
+
+def _lines(text: str) -> list[bytes]:
+    return with_unix_newlines(text).encode("utf-8", "replace").split(b"\n")
 
 
 def _definitions_above(node: Node | None) -> list[Node]:

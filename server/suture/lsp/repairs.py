@@ -85,12 +85,17 @@ class Repair:
     def holds_file(self, path: Path) -> bool:
         return any(place and place.document.path == path for place in (self.anchor, self.test))
 
-    def current_program(self) -> Program | None:
-        """Return the function in today's text; None while that text doesn't parse around it."""
-        document = self.anchor.document
-        for function in document.functions_at(self.anchor.name_span.start_line - 1):
-            if function.span == self.anchor.span:
-                return Program(SourceFile(document.path, document.text), function)
+    def patched_text(self, patch: Patch) -> str | None:
+        """Return today's text with the patch; None if a syntax error hides where it belongs."""
+        assert self.program is not None
+        document, span, candidate = self.anchor.document, self.anchor.span, patch.candidate
+        # The anchor is enough to place the function's own lines, so typing costs no parse.
+        found = [replace(self.program.function, span=span)]
+        if candidate.imports or candidate.helpers:
+            found = document.functions_at(self.anchor.name_span.start_line - 1)
+        for function in found:
+            if function.span == span:
+                return Program(SourceFile(document.path, document.text), function).splice(candidate)
         return None
 
 

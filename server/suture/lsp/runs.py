@@ -69,6 +69,7 @@ class Runs:
             await asyncio.to_thread(freshness.unsaved, buffers),
             explain_only=repair.explain_only,
             write_tests=repair.write_tests,
+            written_tests=repair.report.written_tests if repair.report else None,
             rejected=repair.rejected,
             reverify=reverify,
         )

@@ -29,7 +29,7 @@ class Viewer:
         self._folder: Path | None = None
 
     async def preview(self, repair: Repair, patch: Patch) -> None:
-        if (program := repair.current_program()) is None:
+        if (text := repair.patched_text(patch)) is None:
             raise SutureError(
                 f"{repair.anchor.document.path.name} has a syntax error near "
                 f"{repair.anchor.name}. Correct it, then preview again."
@@ -41,8 +41,8 @@ class Viewer:
         kind = "Repair" if repair.patch else "Partial attempt, not a repair,"
         head = [f"{kind} for {repair.anchor.name}: {evidence(patch)}"]
         head += [f"Warning: {one_line(warning)}" for warning in patch.warnings]
-        file = program.file
-        diff = unified_diff(file.text, program.splice(patch.candidate), file.path.name)
+        document = repair.anchor.document
+        diff = unified_diff(document.text, text, document.path.name)
         await self._show(f"repair-{repair.id}.diff", "".join(f"# {x}\n" for x in head) + diff)
 
     async def tree(self, repair: Repair) -> None:
