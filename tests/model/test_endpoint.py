@@ -27,7 +27,9 @@ def settings_for(model, **more):
 
 
 def complete(settings, cancel=None, cap=1000, may_grow=lambda tokens: True):
-    return Endpoint(settings).complete("question", cap, 1.0, cancel or Cancel(), may_grow)
+    return Endpoint(settings).complete(
+        "question", cap, 1.0, cancel or Cancel(), transport.Limits(may_grow)
+    )
 
 
 def failure(reply, **more):

@@ -7,6 +7,7 @@ import time
 from suture.cancel import Cancel, OutOfTime
 from suture.errors import SutureError
 from suture.model.endpoint import Endpoint, Overflow
+from suture.model.transport import Limits
 from suture.settings import Settings
 
 # Long enough for a local server to load its model.
@@ -20,7 +21,11 @@ def check_endpoint(settings: Settings, cancel: Cancel) -> str:
     seconds = min(PATIENCE_SECONDS, settings.timeout)
     try:
         reply = endpoint.complete(
-            "Reply with the word OK.", _CAP, 0.0, cancel.child(seconds), lambda n: n <= 4 * _CAP
+            "Reply with the word OK.",
+            _CAP,
+            0.0,
+            cancel.child(seconds),
+            Limits(lambda n: n <= 4 * _CAP),
         )
     except OutOfTime:
         cancel.check()

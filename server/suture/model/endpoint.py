@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -12,7 +11,7 @@ from suture.errors import SutureError
 from suture.model import refusals
 from suture.model.thinking import answer_of
 from suture.model.tokens import TEMPLATE_TOKENS, estimate_tokens
-from suture.model.transport import Address, Received, Refused, send
+from suture.model.transport import Address, Limits, Received, Refused, send
 from suture.probe.secrets import MIN_LENGTH, redact
 from suture.settings import Settings
 
@@ -73,9 +72,9 @@ class Endpoint:
         cap: int,
         temperature: float,
         cancel: Cancel,
-        may_grow: Callable[[int], bool],
+        limits: Limits,
     ) -> Reply:
-        """Ask once. `may_grow(tokens)` can end a reply from a server that ignores `cap`."""
+        """Ask once, and again if the request is turned away for a reason that may pass."""
         if not self.model:
             raise SutureError("No model is set. Name one with --model or SUTURE_MODEL.")
         if self._address.url.rstrip("/") == OPENAI_URL and not self._settings.api_key:
@@ -87,7 +86,7 @@ class Endpoint:
         while True:
             body = self._body(prompt, cap, temperature)
             try:
-                return self._reply(prompt, send(self._address, body, cancel, may_grow))
+                return self._reply(prompt, send(self._address, body, cancel, limits))
             except Refused as refusal:
                 if refusals.is_overflow(refusal):
                     self._shrink(refusals.stated_window(refusal), prompt, cap)

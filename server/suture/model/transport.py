@@ -15,12 +15,15 @@ from typing import Any
 
 from suture.cancel import Cancel
 from suture.model.background import POLL_SECONDS, cancellable
+from suture.model.thinking import answer_of
 from suture.model.tokens import estimate_tokens
 
 CONNECT_SECONDS = 10.0
 # A CPU reads a long prompt slowly, and a reasoning model may think in silence.
 FIRST_TOKEN_SECONDS = 300.0
 NEXT_TOKEN_SECONDS = 30.0
+# A quicker reply is always read to its end, where the usage figures are.
+SLOW_SECONDS = 3.0
 _MAX_BODY_CHARACTERS = 4_000_000
 
 
@@ -29,6 +32,14 @@ class Address:
     url: str
     key: str = field(repr=False)
     is_local: bool
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When to hang up on a reply that is still arriving."""
+
+    may_grow: Callable[[int], bool]  # to so many tokens; not every server keeps to the cap
+    is_enough: Callable[[str], bool] = lambda answer: False
 
 
 @dataclass
@@ -56,18 +67,16 @@ class Refused(Exception):
         self.retry_after = retry_after
 
 
-def send(
-    address: Address, body: Mapping[str, Any], cancel: Cancel, may_grow: Callable[[int], bool]
-) -> Received:
+def send(address: Address, body: Mapping[str, Any], cancel: Cancel, limits: Limits) -> Received:
     """Return the reply. If it stalled or broke off, it has no `finish_reason`."""
-    return cancellable(lambda: asyncio.run(_watch(address, body, cancel, may_grow)), cancel)
+    return cancellable(lambda: asyncio.run(_watch(address, body, cancel, limits)), cancel)
 
 
 async def _watch(
-    address: Address, body: Mapping[str, Any], cancel: Cancel, may_grow: Callable[[int], bool]
+    address: Address, body: Mapping[str, Any], cancel: Cancel, limits: Limits
 ) -> Received:
     received = Received()
-    request = asyncio.create_task(_request(address, body, cancel, may_grow, received))
+    request = asyncio.create_task(_request(address, body, cancel, limits, received))
     try:
         while not (await asyncio.wait([request], timeout=POLL_SECONDS))[0]:
             cancel.check()
@@ -85,7 +94,7 @@ async def _request(
     address: Address,
     body: Mapping[str, Any],
     cancel: Cancel,
-    may_grow: Callable[[int], bool],
+    limits: Limits,
     received: Received,
 ) -> None:
     import httpx2
@@ -111,7 +120,7 @@ async def _request(
         try:
             async with create(**body) as response:
                 with suppress(httpx2.HTTPError, openai.APIConnectionError):
-                    await _read(response, received, may_grow)
+                    await _read(response, received, limits)
         except openai.APIStatusError as error:
             retry_after = error.response.headers.get("retry-after", "")
             raise _refusal(error.status_code, error.body, retry_after) from None
@@ -127,9 +136,9 @@ def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-async def _read(response: Any, received: Received, may_grow: Callable[[int], bool]) -> None:
+async def _read(response: Any, received: Received, limits: Limits) -> None:
     """Take server-sent events or one JSON object, whatever was asked for or announced."""
-    plain, streamed = "", False
+    plain, streamed, next_look = "", False, time.monotonic() + SLOW_SECONDS
     async for line in _lines(response):
         if not line.startswith("data:"):
             plain += "" if streamed else line
@@ -142,9 +151,14 @@ async def _read(response: Any, received: Received, may_grow: Callable[[int], boo
             return
         with suppress(ValueError):
             _take(json.loads(data), received)
-        if not may_grow(received.output_tokens):
+        if not limits.may_grow(received.output_tokens):
             received.finish_reason = "length"
             return
+        if time.monotonic() > next_look and not received.finish_reason:
+            next_look = time.monotonic() + POLL_SECONDS
+            if limits.is_enough(answer_of("".join(received.pieces))):
+                received.finish_reason = "stop"
+                return
     is_stream = streamed or "event-stream" in response.headers.get("content-type", "")
     if not is_stream or plain.lstrip().startswith("{"):
         try:

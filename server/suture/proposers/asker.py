@@ -12,6 +12,7 @@ from suture.errors import SutureError
 from suture.model.background import POLL_SECONDS
 from suture.model.endpoint import Endpoint, Overflow, Reply
 from suture.model.tokens import TEMPLATE_TOKENS, estimate_tokens
+from suture.model.transport import Limits
 from suture.proposers.masks import Masks
 from suture.proposers.prompt import Section, fit
 from suture.search.budget import Budget, Exhausted, Grant
@@ -35,6 +36,8 @@ class Question:
     reply_tokens: int  # what a good answer may need
     temperature: float
     least_reply_tokens: int = 60  # with less room than this, asking is pointless
+    # Whether the answer so far holds all that will be used. A slow model is then cut short.
+    is_enough: Callable[[str], bool] = lambda answer: False
 
 
 @dataclass(frozen=True)
@@ -176,8 +179,9 @@ class Asker:
                 is_sane = tokens <= max(cap * 2, RUNAWAY_TOKENS)
                 return is_open and is_sane and self._budget.extend(grant, size + tokens)
 
+        limits = Limits(may_grow, question.is_enough)
         try:
-            reply = self.endpoint.complete(prompt, cap, question.temperature, cancel, may_grow)
+            reply = self.endpoint.complete(prompt, cap, question.temperature, cancel, limits)
         except Cancelled:
             with self._lock:
                 is_open = False

@@ -106,10 +106,15 @@ class Ldb:
             *case.code(),
             *case.result(),
             *section(Rank.ESSENTIAL, "The failing run, block by block", *runs.values()),
-            *instruction(wording("judge", labels="the blocks")),
+            *instruction(wording("judge")),
         ]
         cap = TOKENS_A_VERDICT * len(executions) + 60
-        answer = session.ask(Question("verdicts", sections, cap, temperature=0.0))
+
+        def has_all_marks(text: str) -> bool:
+            opinions = read_verdicts(text, range(len(executions)))
+            return sum(not opinion.correct for opinion in opinions) >= MAX_MARKS
+
+        answer = session.ask(Question("verdicts", sections, cap, 0.0, is_enough=has_all_marks))
         size = next((n for n in selections if f"\n[BLOCK-{n - 1}]\n" in answer.prompt), 0)
         opinions = read_verdicts(answer.text, range(size))
         self.unreadable_in_a_row = 0 if opinions else self.unreadable_in_a_row + 1

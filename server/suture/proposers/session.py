@@ -18,7 +18,7 @@ from suture.proposers.case import Case
 from suture.proposers.failing_test import failing_test
 from suture.proposers.masks import Masks
 from suture.proposers.prompt import Rank, Section, instruction, section, wording
-from suture.proposers.replies.reading import Unusable, code_of, read_candidate
+from suture.proposers.replies.reading import Unusable, code_of, has_moved_on, read_candidate
 from suture.proposers.repository import Repository
 from suture.proposers.workbench import Workbench
 from suture.search.tree import ROOT, Node, Tree
@@ -107,6 +107,7 @@ class Session:
                 (wanted + SPARE_REPLY_TOKENS) * self._reply_stretch,
                 temperature,
                 least_reply_tokens=size + 30,
+                is_enough=lambda text: has_moved_on(text, self.function.short_name),
             )
         )
         attempt = self._attempt(case.node, answer, origin, summary)
@@ -148,7 +149,7 @@ class Session:
 
     def _candidate(self, answer: Answer, shown: Candidate) -> Candidate:
         if answer.truncated:
-            self._reply_stretch = min(self._reply_stretch * 2, 4)
+            self._reply_stretch = 2
             raise Unusable(_CUT_OFF)
         candidate = read_candidate(self._masks.restore(answer.text), self.workbench.program, shown)
         if self._masks.remain_in(code_of(candidate)):

@@ -52,6 +52,17 @@ def read_candidate(reply: str, program: Program, shown: Candidate) -> Candidate:
     return repeated
 
 
+def has_moved_on(reply: str, name: str) -> bool:
+    """Whether an unfinished reply opened with the function, and has gone on to tests or talk."""
+    start = re.match(rf"[^`]{{0,120}}```(?:(?!```).)*?\bdef {re.escape(name)}\(", reply, re.DOTALL)
+    if start is None:
+        return False
+    code, fence, talk = reply[start.end() :].partition("\n```")
+    is_in_string = code.count('"""') % 2 or code.count("'''") % 2
+    is_testing = not fence and re.search(r"\n(assert |print\(|def test_).*\n", code)
+    return not is_in_string and bool(is_testing or (len(talk) > 200 and "```" not in talk))
+
+
 def code_of(candidate: Candidate) -> str:
     """Return a candidate as one piece of text."""
     parts = ["\n".join(candidate.imports), *candidate.helpers, candidate.text]
