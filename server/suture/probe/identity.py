@@ -7,7 +7,7 @@ from typing import Any
 
 
 def restore_ids(items: Sequence[Any], known: Sequence[str]) -> None:
-    """Where a test has as many new ids as it has lost, they are the same cases in the same order."""
+    """Where a test has as many new ids as it has lost, they are the same cases in order."""
     present, expected = {item.nodeid for item in items}, set(known)
     lost: dict[tuple[str, str], list[str]] = {}
     for test in known:

@@ -47,11 +47,31 @@ def other_copies(path: str, is_served: bool) -> list[str]:
     copies = []
     for name, found in loaded_modules(file):
         names, real = name.split("."), real_path(found)
-        is_standard = is_within(real, _STANDARD_LIBRARY) and "-packages" not in real
         is_namesake = len(names) >= shortest and parts[-len(names) :] == names
-        if not is_served if real == path else is_namesake and not is_standard:
+        if not is_served if real == path else is_namesake and not _is_standard(real):
             copies.append(real)
     return copies
+
+
+def installed_copies(root: str) -> list[tuple[str, str]]:
+    """Return each top-level module that came from elsewhere, with its namesake in the project."""
+    folders = [os.path.join(root, name) for name in ("", "src", "lib")]
+    listed = [(f, set(os.listdir(f))) for f in folders if os.path.isdir(f)]
+    copies = []
+    for name, module in list(sys.modules.items()):
+        for folder in (f for f, names in listed if name in names or f"{name}.py" in names):
+            file = fields(module).get("__file__")
+            if type(file) is not str or _is_standard(real_path(file)):
+                continue
+            is_package = os.path.basename(file) == "__init__.py"
+            own = os.path.join(folder, *((name, "__init__.py") if is_package else (f"{name}.py",)))
+            if exists(own) and real_path(own) != real_path(file):
+                copies.append((real_path(file), own))
+    return copies
+
+
+def _is_standard(path: str) -> bool:
+    return is_within(path, _STANDARD_LIBRARY) and "-packages" not in path
 
 
 def loaded_modules(file_name: str) -> list[tuple[str, str]]:

@@ -19,7 +19,7 @@ from .forking import fork, is_single_threaded, receive_start
 from .identity import restore_ids
 from .inheritance import Chance, Inheritance
 from .jobs import START_UP, Jobs
-from .likely import likelihoods
+from .likely import installed_copies, likelihoods
 from .options import make_plain, move_cache, spare_threads
 from .overlay import Overlay
 from .real import Real, real_path
@@ -51,7 +51,7 @@ class Plugin:
             self._chance = Chance()  # an offshoot has numbers of its own
             if start["subject"] is not None:
                 context.subject = self._overlay.subject = Subject(start["subject"], start["mode"])
-                context.guard.subject_path = context.subject.path
+                context.guard.subject = context.subject
             self._skipped = frozenset(start["skipped_files"])
             context.describer.secrets.update(start["secrets"])
             context.guard.enforce(start["guard"])
@@ -165,6 +165,7 @@ class Plugin:
             likelihoods=likelihoods(wanted, subject.path, start["names"]) if subject else [],
             last_failed=self._last_failed,
             broken=self.broken,
+            copies=[] if subject else installed_copies(self._setup["roots"][0]),
             skipped_modules=self._skipped_modules,
             import_steps=watch.steps,
             import_blocks=list(watch.blocks),

@@ -8,19 +8,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from suture.cancel import Cancel
+from suture.evidence import Failure
+from suture.repair.blame import estimate
 from suture.repair.suite import Suite
 from suture.runner.jobs import Job, Result
 from suture.runner.rig import Rig
 
 # Shares of the time that is left. Verification runs whatever the survey doesn't get to.
 _SCOUT_SHARE, _SURVEY_SHARE, _NEARBY_SHARE = 0.7, 0.06, 0.15
+# What the survey may take to see one failure in its usual place, where nothing else confirms it.
+_CONFIRMING_SHARE = 0.25
+# Once one test has hung in the function, others that run this long aren't waited for.
+_STEPS_AFTER_HANG = 3_000_000
 _RERUNS_ALONE = 20
 # A survey that takes longer than this is worth remembering.
 _SLOW_SURVEY_SECONDS = 2.0
 _SURVEYS_KEPT = 8
 
-# For each function: the tests that reached it, the failing ones, and the hashes of the others.
-_surveys: dict[object, tuple[frozenset[str], frozenset[str], frozenset[int]]] = {}
+# For each function: the tests that reached it, how they failed, and the hashes of the others.
+_surveys: dict[object, tuple[frozenset[str], frozenset[object], frozenset[int]]] = {}
 _surveys_lock = threading.Lock()
 
 
@@ -28,18 +34,21 @@ class Baseline:
     def __init__(self, rig: Rig, suite: Suite, key: object, cancel: Cancel) -> None:
         self._rig, self._suite, self._key, self._cancel = rig, suite, key, cancel
         self._in_natural_order: set[str] = set()
+        self._seen_by_user: set[str] = set()  # failing in their own runs
         self.scouted: list[Result] = []
         self.copies: tuple[Path, ...] = ()
 
     @property
     def unconfirmed(self) -> list[str]:
         """Failing tests that never ran after all the tests that pytest runs before them."""
-        return [test for test in self._suite.failing if test not in self._in_natural_order]
+        confirmed = self._in_natural_order | self._seen_by_user
+        return [test for test in self._suite.failing if test not in confirmed]
 
     def scout(self, wanted: Sequence[str], failed_before: Iterable[str]) -> Result | None:
         """Run the likeliest tests first, until one reaches the function and fails."""
         collection = self._suite.collection
         hinted = {*failed_before, *collection.last_failed}
+        self._seen_by_user = {*wanted, *collection.last_failed}
         order = sorted(
             collection.tests,
             key=lambda t: (t not in wanted, t not in hinted, -collection.likelihoods.get(t, 9)),
@@ -49,37 +58,59 @@ class Baseline:
             if result.test != natural:
                 break
             self._in_natural_order.add(natural)
-        self._suite.add_scored(result.test for result in self.scouted if result.reached)
         return next((r for r in self.scouted if r.reached and r.outcome == "failed"), None)
 
     def survey(self) -> None:
         """Run the suite in pytest's own order, which is the one that the user's terminal shows."""
         suite = self._suite
         if len(self._in_natural_order) < len(suite.collection.tests) and not self._reuse_survey():
-            began, stuck = self._cancel.remaining, suite.stuck
-            tests = [test for test in suite.collection.tests if test not in stuck]
+            began = self._cancel.remaining
+            if suite.failing and (left := self._run_in_order(_SURVEY_SHARE)):
+                self._run(self._nearby(left), self._cancel.remaining * _NEARBY_SHARE)
+                self._confirm()
             # With no failure in hand there is nothing else to spend the time on.
-            share = _SURVEY_SHARE if suite.failing else _SCOUT_SHARE
-            results = self._run(tests, self._cancel.remaining * share)
-            self._in_natural_order |= {result.test for result in results}
-            if len(results) < len(tests):
-                self._run(
-                    self._nearby(tests[len(results) :]), self._cancel.remaining * _NEARBY_SHARE
-                )
+            is_over = self._in_natural_order | suite.stuck >= set(suite.collection.tests)
+            if not (suite.failing or is_over):
+                self._run_in_order(_SCOUT_SHARE)
             if began - self._cancel.remaining > _SLOW_SURVEY_SECONDS:
                 self._remember_survey()
-        suite.scored = suite.in_order(t for t, result in suite.baseline.items() if result.reached)
         if not suite.failing:
             self._look_behind_caches()
         if not suite.failing and suite.collection.import_steps:
             self._credit_import()
 
-    def _run(self, tests: Sequence[str], seconds: float, stops: bool = False) -> list[Result]:
+    def _run_in_order(self, share: float, tests: Sequence[str] = ()) -> list[str]:
+        """Run the suite from its start. Return the tests that there was no time for."""
+        stuck = self._suite.stuck
+        tests = [test for test in tests or self._suite.collection.tests if test not in stuck]
+        results = self._run(tests, self._cancel.remaining * share)
+        self._in_natural_order |= {result.test for result in results}
+        stuck = self._suite.stuck
+        return [test for test in tests[len(results) :] if test not in stuck]
+
+    def _confirm(self) -> None:
+        """Failures that were only seen out of order may just lack what earlier files set up."""
         suite = self._suite
+        if suite.failing and self.unconfirmed == suite.failing:
+            tests = suite.leading_to(suite.failing[:1], whole_suite=True)
+            if estimate(suite, tests) < self._cancel.remaining * _CONFIRMING_SHARE:
+                self._run_in_order(_CONFIRMING_SHARE * 1.5, tests)
+
+    def _run(self, tests: Sequence[str], seconds: float, stops: bool = False) -> list[Result]:
+        suite, cancel = self._suite, self._cancel
         plans = suite.for_original(tests)
+        if any(suite.baseline[test].timed_out for test in suite.failing):
+            plans = tuple(replace(p, steps=p.steps or _STEPS_AFTER_HANG) for p in plans)
         job = Job(plans, "cover", "reaching" if stops else "never", guarded=False, slice=seconds)
-        run = self._rig.run(job)
+        if suite.failing:  # then one test that won't end must not take the search's time
+            grace = min(suite.test_timeout + 1, 0.3 * (cancel.remaining - seconds))
+            cancel = cancel.child(seconds + grace + 2 * suite.collection.seconds)
+        run = self._rig.run(job, None, cancel)
         self._cancel.check()
+        if cancel.stopped and len(run.results) < len(tests):
+            cut = tests[len(run.results)]
+            failure = Failure(cut, "Timeout", "still running when the survey ended")
+            suite.baseline.setdefault(cut, Result(cut, "failed", failure))
         self.copies = run.copies or self.copies
         for result in run.results:
             known = suite.baseline.get(result.test)
@@ -88,6 +119,7 @@ class Baseline:
             if known is not None and known.reached and not result.reached:  # a cache answered
                 result = replace(result, reached=True, blocks=known.blocks, steps=known.steps)
             suite.baseline[result.test] = result
+        suite.add_scored(result.test for result in run.results if result.reached)
         return run.results
 
     def _nearby(self, left: list[str]) -> list[str]:
@@ -106,23 +138,28 @@ class Baseline:
         with _surveys_lock:
             reaching, failing, others = _surveys.get(self._key) or (frozenset(),) * 3
         suite = self._suite
-        if not (suite.failing and failing.issuperset(suite.failing)):
+        # One that fails in another way than it did may only miss a test that runs before it.
+        if not (suite.failing and failing.issuperset(map(self._ending, suite.failing))):
             return False
         tests = [t for t in suite.collection.tests if t in reaching or hash(t) not in others]
-        results = self._run(tests, self._cancel.remaining * _NEARBY_SHARE)
-        if any(r.reached and r.outcome == "failed" and r.test not in failing for r in results):
-            return False  # it may only miss a test that we left out
-        self._in_natural_order |= failing
+        self._run(tests, self._cancel.remaining * _NEARBY_SHARE)
+        if not (suite.failing and failing.issuperset(map(self._ending, suite.failing))):
+            return False
+        self._in_natural_order.update(suite.failing)
         return True
+
+    def _ending(self, test: str) -> object:
+        failure = self._suite.baseline[test].as_failure()
+        return test, failure.kind, failure.statement, failure.message
 
     def _remember_survey(self) -> None:
         results = self._suite.baseline.values()
         reaching = frozenset(r.test for r in results if r.reached)
-        failing = {r.test for r in results if r.outcome == "failed"} & self._in_natural_order
+        confirmed = set(self._suite.failing) - set(self.unconfirmed)
         others = frozenset(hash(r.test) for r in results if not r.reached)
         with _surveys_lock:
             _surveys.pop(self._key, None)
-            _surveys[self._key] = reaching, reaching & failing, others
+            _surveys[self._key] = reaching, frozenset(map(self._ending, confirmed)), others
             if len(_surveys) > _SURVEYS_KEPT:
                 del _surveys[next(iter(_surveys))]
 

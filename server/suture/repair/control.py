@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from suture.repair.suite import Suite
 from suture.runner.jobs import Job, Result
 from suture.runner.rig import Rig
 
-# Failing tests are repeated this often, as long as that is this cheap.
-_REPEATS, _REPEAT_SECONDS = 4, 0.06
+# Runs in a row that must agree: always, where a repeat costs next to nothing, and where a test's
+# text hints at chance. Each comes with the seconds that the repeats may take.
+_ALWAYS, _IF_CHEAP, _IF_CHANCY = (3, 4.0), (6, 0.06), (12, 3.0)
+_CHANCY = re.compile(r"\b(u?random|uuid|secrets|getpid|time_ns|microsecond)\b|\btime\(\)")
+# Passing tests are set aside for verification once they take this share of the time allowed.
+_SCORED_SHARE = 1 / 40
+_SMALL_COMPANY = 8
+
+Judge = Callable[[Suite, Sequence[Result]], set[str]]
 
 
 def control(rig: Rig, suite: Suite, scouted: Sequence[Result]) -> None:
     """Settle whether code can be swapped, which tests are flaky, and which need others first."""
+    if suite.failing:
+        _set_aside_slow(suite, rig.lab.settings.timeout * _SCORED_SHARE)
+    elif not _flipped(suite, scouted) and suite.seconds(suite.baseline) > _ALWAYS[1] / 2:
+        return
     results = _run(rig, suite, suite.selection)
     # The canary: code that was swapped in counts its steps, so silence means that it never ran.
     expected = any(suite.baseline[test].steps for test in suite.scored)
@@ -22,26 +34,39 @@ def control(rig: Rig, suite: Suite, scouted: Sequence[Result]) -> None:
         rig.briefing.swapping = False
         results = _run(rig, suite, suite.selection)
     ends = [result for result in (*results[:1], *results[-1:]) if not result.timed_out]
-    suite.overhead = max(
-        (result.seconds - suite.baseline[result.test].seconds for result in ends), default=0.0
-    )
-    suite.overhead = max(suite.overhead, 0.0)
-    if odd := _differing(suite, results):
-        _explain(rig, suite, odd)
+    suite.overhead = max([0.0, *(r.seconds - suite.baseline[r.test].seconds for r in ends)])
+    _settle(rig, suite, suite.selection, results)
     _recheck_scout(rig, suite, scouted)
-    _drop_flaky(suite)
+    # Screening leaves out the passing tests, too.
+    if not suite.context and suite.failing not in ([], suite.selection):
+        _settle(rig, suite, suite.failing, _run(rig, suite, suite.failing))
+    repeat(rig, suite)
+
+
+def repeat(rig: Rig, suite: Suite) -> None:
+    """Run the tests a few more times, and stop counting those that end otherwise."""
+    limits = [_ALWAYS, _IF_CHEAP]
+    files = {suite.collection.files[test] for test in suite.scored}
+    if any(_CHANCY.search(rig.lab.read(file)) for file in files):
+        limits.append(_IF_CHANCY)
     began = time.monotonic()
-    for _ in range(_REPEATS):
-        if not _repeat_failures(rig, suite, time.monotonic() - began):
-            break
-    _drop_flaky(suite)
+    for done in range(1, _IF_CHANCY[0] + 1):
+        is_dear = suite.seconds(suite.selection) > _ALWAYS[1] / _ALWAYS[0]
+        tests = suite.failing if is_dear and not suite.context else suite.selection
+        spent = time.monotonic() - began + suite.seconds(tests)
+        is_wanted = done == 1 or any(done <= runs and spent < limit for runs, limit in limits)
+        waits = any(r.timed_out and r.steps < 1000 for r in map(suite.baseline.__getitem__, tests))
+        if waits or not (is_wanted and suite.scored):
+            return
+        _drop(suite, _flipped(suite, _run(rig, suite, tests, reseeds=True)))
 
 
-def _run(rig: Rig, suite: Suite, tests: Sequence[str]) -> list[Result]:
-    return rig.run(Job(suite.for_original(tests), "tick", detailed=False, guarded=False)).results
+def _run(rig: Rig, suite: Suite, tests: Sequence[str], reseeds: bool = False) -> list[Result]:
+    plans = suite.for_original(tests)
+    return rig.run(Job(plans, "tick", detailed=not reseeds, guarded=False, reseeds=reseeds)).results
 
 
-def _differing(suite: Suite, results: Sequence[Result]) -> set[str]:
+def _flipped(suite: Suite, results: Sequence[Result]) -> set[str]:
     scored = set(suite.scored)
     return {
         result.test
@@ -50,55 +75,101 @@ def _differing(suite: Suite, results: Sequence[Result]) -> set[str]:
     }
 
 
-def _explain(rig: Rig, suite: Suite, odd: set[str]) -> None:
-    """Give the tests more and more of their usual company, until they end as they usually do."""
-    alone, was_narrow = suite.selection, not rig.briefing.swapping
+def _unlike(suite: Suite, results: Sequence[Result]) -> set[str]:
+    """A test may fail either way, and yet alone for a reason that no patch could mend."""
+    scored = set(suite.scored)
+    return {
+        result.test
+        for result in results
+        if result.test in scored and _ending(result) != _ending(suite.baseline[result.test])
+    }
+
+
+def _ending(result: Result) -> tuple[str, ...]:
+    failure = result.failure
+    if failure is None or result.timed_out:
+        return (result.outcome,)
+    return result.outcome, failure.kind, failure.statement, failure.message
+
+
+def _settle(rig: Rig, suite: Suite, alone: list[str], results: Sequence[Result]) -> None:
+    """`results` are those of `alone`. Where they are steady but unusual, company is missing."""
+    if not _unlike(suite, results):
+        return
+    first = {result.test: result for result in results}
+    again = [result for result in _run(rig, suite, alone) if result.test in first]
+    scored = set(suite.scored)
+    _drop(suite, {r.test for r in again if r.outcome != first[r.test].outcome} & scored)
+    if flipped := _flipped(suite, again):
+        _drop(suite, _find_company(rig, suite, alone, flipped, _flipped))
+    steady = [result for result in again if _ending(result) == _ending(first[result.test])]
+    if unlike := _unlike(suite, steady) - flipped:
+        _find_company(rig, suite, suite.selection if suite.context else alone, unlike, _unlike)
+
+
+def _find_company(
+    rig: Rig, suite: Suite, alone: list[str], odd: set[str], judge: Judge
+) -> set[str]:
+    """Add the usual company until the tests end as they usually do. Return those that never do."""
+    was_narrow = rig.briefing.narrowing and not rig.briefing.swapping
     rig.briefing.narrowing = False
     tried = [] if was_narrow else [alone]
-    for whole_suite in (False, True):
-        tests = suite.in_order({*alone, *suite.leading_to(odd, whole_suite)})
+
+    def still_odd(tests: list[str]) -> set[str]:
+        results = _run(rig, suite, tests)
+        return (judge(suite, results) & odd) | _flipped(suite, results)
+
+    for scope in ("reaching", "file", "suite"):
+        before = [] if scope == "reaching" else suite.leading_to(odd, scope == "suite")
+        tests = suite.in_order({*suite.selection, *(t for t in before if t in suite.baseline)})
         if tests in tried:
             continue
         tried.append(tests)
-        # Twice in a row, or a test that alternates would pass for one that depends on order.
-        differing = _differing(suite, _run(rig, suite, tests))
-        differing |= _differing(suite, _run(rig, suite, tests))
-        if differing < odd or not differing:
-            is_steady = was_narrow or odd - differing <= _differing(suite, _run(rig, suite, alone))
-            if is_steady:
-                suite.context, odd = set(tests), differing
+        if (left := still_odd(tests)) < odd:
+            tests = _fewest(suite, tests, lambda fewer, left=left: still_odd(fewer) <= left)
+            # Once more, or a test that is merely flaky would pass for one that depends on order.
+            if still_odd(tests) <= left:
+                suite.context, odd = set(tests), left
         if not odd:
-            return
-    suite.flaky |= odd
+            break
+    return odd
+
+
+def _fewest(suite: Suite, tests: list[str], suffices: Callable[..., bool]) -> list[str]:
+    """Halve the company while half will do, since every candidate has to run in it."""
+    needed = set(suite.selection)
+    extra = [test for test in tests if test not in needed]
+    while len(extra) > _SMALL_COMPANY or (len(extra) > 1 and suite.seconds(extra) > 0.1):
+        halves = extra[len(extra) // 2 :], extra[: len(extra) // 2]
+        half = next((h for h in halves if suffices(suite.in_order({*needed, *h}))), None)
+        if half is None:
+            break
+        extra = half
+    return suite.in_order({*needed, *extra})
 
 
 def _recheck_scout(rig: Rig, suite: Suite, scouted: Sequence[Result]) -> None:
     """A test that ended otherwise in the scout's order is flaky, unless it does so again."""
-    odd = _differing(suite, scouted) - suite.flaky
-    if odd:
+    if odd := _flipped(suite, scouted):
         last = max(index for index, result in enumerate(scouted) if result.test in odd)
         order = [result.test for result in scouted[: last + 1]]
-        for _ in range(2):
-            suite.flaky |= odd - _differing(suite, _run(rig, suite, order))
+        for _ in range(_ALWAYS[0]):
+            _drop(suite, odd - _flipped(suite, _run(rig, suite, order)))
 
 
-def _repeat_failures(rig: Rig, suite: Suite, spent: float) -> bool:
-    tests = suite.selection if suite.context else suite.failing
-    is_cheap = rig.briefing.swapping and suite.collection.can_fork
-    if not (is_cheap and tests) or spent + suite.seconds(tests) > _REPEAT_SECONDS:
-        return False
-    if any(suite.baseline[test].timed_out for test in tests if test in suite.baseline):
-        return False
-    odd = _differing(suite, _run(rig, suite, tests))
-    if odd and tests != suite.selection:
-        # They may only miss the passing tests that run before them.
-        steady = all(_differing(suite, _run(rig, suite, tests)) == odd for _ in range(3))
-        if steady:
-            suite.context = set(suite.selection)
-            return False
-    suite.flaky |= odd
-    return True
+def _set_aside_slow(suite: Suite, seconds: float) -> None:
+    """Keep for the search the passing tests that run blocks of their own, and then the quickest."""
+    passing = sorted(set(suite.scored) - set(suite.failing), key=lambda t: suite.seconds([t]))
+    kept, spent, covered = set(suite.failing), 0.0, set[int]()
+    for test in passing:
+        result = suite.baseline[test]
+        spent += result.seconds
+        if spent < seconds or not result.blocks <= covered:
+            kept.add(test)
+            covered |= result.blocks
+    suite.scored = suite.in_order(kept)
 
 
-def _drop_flaky(suite: Suite) -> None:
-    suite.scored = [test for test in suite.scored if test not in suite.flaky]
+def _drop(suite: Suite, flaky: set[str]) -> None:
+    suite.flaky |= flaky
+    suite.add_scored(())

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from suture.errors import SutureError
 from suture.evidence import Failure
 from suture.repair.baseline import Baseline
 from suture.repair.events import Status, Tally
 from suture.repair.suite import Suite
-from suture.repair.target import syntax_problem
+from suture.repair.target import shown_path, syntax_problem
 from suture.repair.wording import count, some, verb
 from suture.runner.lab import Lab
+from suture.runner.project import CHOOSE_PYTHON
 from suture.source.program import Program
 
 ADD_A_MODEL = (
@@ -24,7 +26,7 @@ def tally_before(suite: Suite) -> Tally:
     passing = [
         t for t, r in suite.baseline.items() if r.outcome == "passed" and t not in suite.flaky
     ]
-    not_run = len(suite.collection.tests) - len(suite.baseline)
+    not_run = len(suite.collection.tests) - len(suite.baseline) + len(suite.stuck)
     return Tally((), tuple(suite.failing), len(passing), not_run)
 
 
@@ -38,40 +40,84 @@ def nothing_to_repair(
         f" {count(unrun, 'test')} didn't run in the time allowed; raise --timeout." if unrun else ""
     )
     if suite.flaky:
-        return "flaky", (
-            f"{some(suite.flaky)} sometimes {verb(len(suite.flaky), 'pass')} and sometimes "
-            f"{verb(len(suite.flaky), 'fail')}, which is no evidence about {name}. "
-            "Make the outcome steady, then try again."
-        )
+        return "flaky", only_flaky(suite, program)
     passing = [test for test in suite.scored if suite.baseline[test].outcome == "passed"]
     if passing:
         tests = "The 1 test" if len(passing) == 1 else f"All {len(passing):,} tests"
         reach = f"that {verb(len(passing), 'reach')} {name} {verb(len(passing), 'pass')}"
-        return "passing", f"{tests} {reach}.{time}"
+        return "passing", f"{tests} {reach}.{_other_failures(suite)}{time}"
     if suite.scored:
         return "untested", (
             f"Every test that reaches {name} is skipped or expected to fail "
             f"({some(suite.scored)}). Remove that mark, then try again."
         )
-    if problem := syntax_problem(program.file, file):
+    if problem := syntax_problem(program.file, file, lab.project):
         raise problem
-    if baseline.copies:
-        raise SutureError(
-            f"The tests import {baseline.copies[0]}, not {os.path.realpath(program.file.path)}. "
-            "Install the project in editable mode (pip install -e .), or set pytest's `pythonpath`."
-        )
+    _refuse_copy(lab, baseline, program)
     if suite.collection.broken:
         module, result = next(iter(suite.collection.broken.items()))
-        cause = f"pytest can't import {module} ({_briefly(result.as_failure())})"
+        cause = cannot_import(lab, module, result.as_failure())
         if total == len(suite.collection.broken):
-            raise SutureError(f"{cause}. Check that `pytest` works with {lab.project.interpreter}.")
+            raise SutureError(
+                f"{cause}. Check that `pytest` works in {lab.project.root} with "
+                f"{lab.project.interpreter}, or {CHOOSE_PYTHON}."
+            )
         return "untested", f"No test reaches {name}, and {cause}. Fix that, then try again."
     return "untested", _untested(lab, suite, name) + time
 
 
+def only_flaky(suite: Suite, program: Program) -> str:
+    return (
+        f"{some(suite.flaky)} sometimes {verb(len(suite.flaky), 'pass')} and sometimes "
+        f"{verb(len(suite.flaky), 'fail')}, which is no evidence about {program.function.name}. "
+        "Make the outcome steady, then try again."
+    )
+
+
+def cannot_import(lab: Lab, module: str, failure: Failure) -> str:
+    cause = f"{failure.kind}: {failure.message.partition(chr(10))[0]}".rstrip(": ")
+    for frame in failure.frames[-1:]:
+        cause += f", at {shown_path(frame.path, lab.project.folder, lab.project.root)}:{frame.line}"
+    return f"pytest can't import {module.removesuffix(' (start-up)')} ({cause})"
+
+
+def installed_copy(copy: Path | str, own: Path | str) -> SutureError:
+    return SutureError(
+        f"The tests import {copy}, not {own}. "
+        "Install the project in editable mode (pip install -e .), or set pytest's `pythonpath`."
+    )
+
+
+def _refuse_copy(lab: Lab, baseline: Baseline, program: Program) -> None:
+    own = Path(os.path.realpath(program.file.path))
+    if own in baseline.copies:
+        raise SutureError(
+            f"{own} is imported before pytest starts, or by an import hook of its own, so Suture "
+            "can't put a candidate in its place. Test the function from a module that isn't."
+        )
+    if baseline.copies:
+        raise installed_copy(baseline.copies[0], own)
+
+
+def _other_failures(suite: Suite) -> str:
+    failed = {t: r for t, r in suite.baseline.items() if r.outcome == "failed"}
+    if spawning := [test for test, result in failed.items() if "process" in result.effects]:
+        return (
+            f" {some(spawning)} {verb(len(spawning), 'fail')} and {verb(len(spawning), 'start')} a "
+            "subprocess, which runs the file on disk and can't be traced. If the function is "
+            "at fault there, write a failing test that calls it directly."
+        )
+    return f" {some(failed)} {verb(len(failed), 'fail')} without reaching it." if failed else ""
+
+
 def _untested(lab: Lab, suite: Suite, name: str) -> str:
     advice = "Write a failing test that calls it, or have a model draft some with --write-tests."
-    if not suite.collection.tests:
+    skipped = [test for test, result in suite.baseline.items() if result.outcome == "skipped"]
+    if skipped := [*suite.collection.skipped_modules, *skipped]:
+        advice = f"pytest skips {some(skipped)}. {advice}"
+    if suite.stuck:
+        advice = f"{some(suite.stuck)} took too long to get there; raise --test-timeout. {advice}"
+    if not (suite.collection.tests or skipped):
         return f"No test reaches {name}: pytest finds no tests in {lab.project.root}. {advice}"
     if spawning := spawning_tests(suite):
         return (
@@ -105,7 +151,3 @@ def suite_notes(suite: Suite, baseline: Baseline) -> list[str]:
             "pytest runs first. Check that plain pytest fails there too."
         )
     return notes
-
-
-def _briefly(failure: Failure) -> str:
-    return f"{failure.kind}: {failure.message.partition(chr(10))[0]}".rstrip(": ")

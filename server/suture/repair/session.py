@@ -17,11 +17,12 @@ from suture.repair.control import control
 from suture.repair.events import Chosen, Report, Request
 from suture.repair.hunt import Find, Hunt
 from suture.repair.journal import Journal
-from suture.repair.outcomes import nothing_to_repair, suite_notes
+from suture.repair.outcomes import nothing_to_repair, only_flaky, suite_notes
 from suture.repair.reports import Reports, best_attempts
 from suture.repair.suite import Suite
 from suture.repair.suspects import suspect_marks, suspicion
 from suture.repair.target import shown_path
+from suture.repair.verify import OnlyFlaky
 from suture.repair.wording import count, some, verb
 from suture.runner.lab import Lab
 from suture.runner.rig import Rig
@@ -62,6 +63,10 @@ class Session:
                 return self.prepare(rig) or self._search(rig, search_share, call_limit)
             except OutOfTime:
                 return self._reports.out_of_time()
+            except OnlyFlaky:
+                assert self.bench is not None
+                self._journal.mark("suspect", ())
+                return self._reports.plain("flaky", only_flaky(self.bench.suite, self._program))
 
     def prepare(self, rig: Rig) -> Report | None:
         """Run the baseline and publish the first marks. Return a report if nothing fails."""
@@ -80,7 +85,7 @@ class Session:
             if not self._request.explain_only:
                 rig.prepare_fresh()
         baseline.survey()
-        if suite.failing or (first and first.test in suite.scored):
+        if suite.scored:
             control(rig, suite, baseline.scouted)
         if not suite.failing:
             journal.mark("suspect", ())
@@ -211,7 +216,8 @@ class Session:
                 memory.remember(self._reports.memory_key, lessons=new, secrets=self.bench.secrets())
 
     def _time_to_verify(self, suite: Suite) -> float:
-        needed = 1 + 3 * suite.collection.seconds + 4 * suite.seconds(suite.selection)
+        reaching = {test for test, result in suite.baseline.items() if result.reached}
+        needed = 1 + 3 * suite.collection.seconds + 4 * suite.seconds({*reaching, *suite.context})
         return min(needed, self._cancel.remaining / 3)
 
     def _key(self, suite: Suite) -> str:

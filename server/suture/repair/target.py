@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 
 from suture.errors import SutureError
 from suture.repair.events import Request
+from suture.runner.project import Project, compiles, find_project
 from suture.source.functions import function_at, function_named, functions, refuse_oversized
 from suture.source.program import Program
 from suture.source.syntax import Syntax
@@ -26,9 +28,15 @@ def target_program(request: Request) -> Program | None:
         raise SutureError(f"{path} isn't a Python file. Name a function as path.py::function.")
     file = read_source(path, request.buffers.get(Path(os.path.realpath(path))))
     where = shown_path(path, request.folder, path.parent)
-    # The project's Python may know newer syntax than ours, so both parsers must object.
-    if (problem := syntax_problem(file, where)) and Syntax(file.text).first_error_line():
-        raise problem
+    # The project's Python may know newer syntax than ours, so it has the last word.
+    problem = syntax_problem(file, where)
+    if problem and Syntax(file.text).first_error_line():
+        with contextlib.suppress(SutureError):
+            problem = syntax_problem(
+                file, where, find_project(path, request.folder, request.settings)
+            )
+        if problem:
+            raise problem
     found = functions(file.text)
     if target.line is not None:
         function = function_at(found, target.line)
@@ -53,17 +61,27 @@ def target_program(request: Request) -> Program | None:
     return Program(file, function)
 
 
-def syntax_problem(file: SourceFile, where: str) -> SutureError | None:
+def syntax_problem(
+    file: SourceFile, where: str, project: Project | None = None
+) -> SutureError | None:
+    """With a `project`, text that its own interpreter accepts has no problem."""
+    text = with_unix_newlines(file.text)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        return SutureError(f"{where} has a syntax error on line {line}: a null byte. Remove it.")
     try:
-        compile(with_unix_newlines(file.text), "<candidate>", "exec", dont_inherit=True)
+        compile(text, "<candidate>", "exec", dont_inherit=True)
     except SyntaxError as error:
+        if project is not None and compiles(project, text):
+            return None
         if "too many" in error.msg and ("nested" in error.msg or "levels" in error.msg):
             return SutureError(f"{where} nests too deeply on line {error.lineno}. Simplify it.")
         return SutureError(
             f"{where} has a syntax error on line {error.lineno or 1}: {error.msg}. Fix that first."
         )
     except (ValueError, RecursionError, MemoryError) as error:
-        return SutureError(f"Python can't compile {where} ({error or 'it nests too deeply'}).")
+        cause = error if isinstance(error, ValueError) else "it nests too deeply"
+        return SutureError(f"Python can't compile {where} ({cause}). Simplify it.")
     return None
 
 

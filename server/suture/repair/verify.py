@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 
 from suture.cancel import Cancel, OutOfTime
 from suture.evidence import Failure
+from suture.repair.blame import Blame, estimate, plain_plans
 from suture.repair.events import Tally
-from suture.repair.suite import Suite
+from suture.repair.suite import HANG_SECONDS, Suite
 from suture.runner.jobs import ANY_OUTCOME, Job, Planned, Result
 from suture.runner.rig import Rig
 from suture.source.program import Candidate
 
 # The rest of the time is for looking into any failure that the baseline hadn't met.
-_SHARE = 0.85
-_RERUNS, _RERUN_SECONDS = 4, 1.0
+_SHARE = 0.8
+# Tests that were never run may be slower than they seem, so their usual order gets only this.
+_UNSURE_SHARE = 0.5
+_STUCK_TRIED = 3
 
 
 @dataclass(frozen=True)
@@ -24,134 +27,116 @@ class Verification:
     failures: tuple[Failure, ...] = ()  # why the patch can't be offered
 
 
+class OnlyFlaky(Exception):
+    """Every test that seemed to fail has now been seen to pass on the user's own text."""
+
+
 def verify(rig: Rig, suite: Suite, candidate: Candidate, cancel: Cancel) -> Verification:
     """What this learns of the suite is added to it, so that the search can go on from there."""
-    required, stuck = suite.selection, suite.stuck
-    tests = [test for test in suite.collection.tests if test not in stuck]
-    seconds = cancel.remaining * _SHARE
-    if not _surely_fits(suite, tests, seconds):
-        first = set(required)
-        tests = required + [test for test in tests if test not in first]
-    job = Job(_plans(suite, tests), "plain", "failure", slice=seconds, fresh=True)
-    run, collection = rig.run_fresh(job, candidate, cancel)
-    if cancel.requested:
-        cancel.check()
-    results = {result.test: result for result in run.results}
-    bad = [result for result in run.results if _is_worse(suite, result)]
-    if bad:
-        known = set(suite.scored)
-        failures = _blame(rig, suite, candidate, bad, results, cancel)
-        if failures:
-            return Verification(Tally(), failures)
-        if any(result.test in known for result in bad):  # a flaky test ended the run early
+    reaching = {test for test, result in suite.baseline.items() if result.reached}
+    required = suite.in_order((reaching - suite.flaky - suite.excused) | set(suite.selection))
+    runs, new = _run_suite(rig, suite, candidate, required, cancel)
+    results = {result.test: result for run in runs for result in run}
+    for test in suite.stuck & results.keys():
+        if results[test].outcome != "passed":
+            del results[test]  # how it ends without the patch is unknown
+    blame = Blame(rig, suite, candidate, runs, results, cancel)
+    failures = blame.failures()
+    if not suite.failing:
+        raise OnlyFlaky
+    if failures:
+        return Verification(Tally(), failures)
+    if not results.keys() >= set(required) - suite.flaky - suite.excused:
+        if blame.acquitted:  # the run ended early, at a test that no longer counts
             return verify(rig, suite, candidate, cancel)
-    if not results.keys() >= set(suite.scored):
         raise OutOfTime
-    broken = tuple(suite.collection.broken)
-    new = set(collection.tests if collection else ()) - set(suite.collection.tests)
-    unknown = [t for t in new if not any(t.startswith(b) or "start-up" in b for b in broken)]
-    return Verification(_tally(suite, results, len(unknown)))
+    blame.check_windfalls()
+    added = _run_new(rig, suite, candidate, new, cancel)
+    if failures := tuple(result.as_failure() for result in added if result.outcome == "failed"):
+        return Verification(Tally(), failures)
+    tally = _tally(suite, results)
+    passing = tally.still_passing + sum(result.outcome == "passed" for result in added)
+    unrun = tally.not_run + len(new) - len(added)
+    return Verification(replace(tally, still_passing=passing, not_run=unrun))
 
 
-def _surely_fits(suite: Suite, tests: Sequence[str], seconds: float) -> bool:
-    known = [test for test in tests if test in suite.baseline]
-    estimate = suite.seconds(known) * len(tests) / max(len(known), 1) + suite.collection.seconds
-    return estimate * (1.5 if len(known) == len(tests) else 4) < seconds
+def _run_suite(
+    rig: Rig, suite: Suite, candidate: Candidate, required: list[str], cancel: Cancel
+) -> tuple[list[list[Result]], list[str]]:
+    """Return each process's results, and the tests that exist only with the patch."""
+    whole, stuck = cancel.child(cancel.remaining * _SHARE), suite.stuck
+    tests = [test for test in suite.collection.tests if test not in stuck]
+    is_known = all(test in suite.baseline for test in tests)
+    last = tuple(Planned(t, HANG_SECONDS, None, ANY_OUTCOME) for t in sorted(stuck)[:_STUCK_TRIED])
+    runs: list[list[Result]] = []
+    new: list[str] = []
+
+    def run(order: Sequence[str], limit: Cancel) -> None:
+        plans = (*plain_plans(suite, order), *last)
+        job = Job(plans, "plain", "failure", slice=limit.remaining, fresh=True)
+        done, collection = rig.run_fresh(job, candidate, limit)
+        if cancel.requested:
+            cancel.check()
+        runs.append(done.results)
+        new[:] = _only_with_patch(suite, collection.tests) if collection else new
+
+    if estimate(suite, tests) * (1.5 if is_known else 4) < whole.remaining:
+        limit = whole if is_known else whole.child(whole.remaining * _UNSURE_SHARE)
+        run(tests, limit)
+        if is_known or limit.remaining > 0 or len(runs[0]) >= len(tests):
+            return runs, new
+        tests = tests[len(runs[0]) + 1 :]  # the one that was cut short may never end
+    run(_likeliest_first(suite, required, tests, whole.remaining), whole)
+    if not {result.test for done in runs for result in done} >= set(required) and whole.stopped:
+        run(required, cancel.child(cancel.remaining * _SHARE))
+    return runs, new
 
 
-def _plans(suite: Suite, tests: Sequence[str]) -> tuple[Planned, ...]:
-    scored = set(suite.scored)
-    return tuple(
-        Planned(
-            test,
-            2 * (suite.test_timeout + suite.overhead) + 5 * suite.seconds([test]),
-            accepted=suite.accepted(test) if test in scored else ANY_OUTCOME,
-        )
-        for test in tests
-    )
+def _likeliest_first(
+    suite: Suite, required: list[str], tests: list[str], seconds: float
+) -> list[str]:
+    """Whole files keep their order, where there is time for what precedes the required tests."""
+    leading = suite.leading_to(required)
+    first = leading if estimate(suite, leading) * 4 < seconds else required
+    files, ranks = suite.collection.files, dict[object, int]()
+    for test, likelihood in suite.collection.likelihoods.items():
+        ranks[files[test]] = max(ranks.get(files[test], 0), likelihood)
+    taken = set(first)
+    rest = [test for test in tests if test not in taken]
+    return first + sorted(rest, key=lambda test: -ranks.get(files[test], 0))
 
 
-def _is_worse(suite: Suite, result: Result) -> bool:
-    known = suite.baseline.get(result.test)
-    if result.test in suite.flaky or result.test in suite.excused:
-        return False
-    if known is None:
-        return result.outcome == "failed"
-    if known.outcome == "failed" and not known.reached:
-        return False
-    return result.outcome not in suite.accepted(result.test)
+def _only_with_patch(suite: Suite, collected: Sequence[str]) -> list[str]:
+    """A module that failed to collect already stands for all the tests in it."""
+    known, broken = set(suite.collection.tests), tuple(suite.collection.broken)
+    if any("start-up" in name for name in broken):
+        return []
+    return [test for test in collected if test not in known and not test.startswith(broken)]
 
 
-def _blame(
-    rig: Rig,
-    suite: Suite,
-    candidate: Candidate,
-    bad: list[Result],
-    results: dict[str, Result],
-    cancel: Cancel,
-) -> tuple[Failure, ...]:
-    """Return the failures that are the patch's doing, or that it should have fixed."""
-    failing = set(suite.failing)
-    if unfixed := [result for result in bad if result.test in failing]:
-        return tuple(result.as_failure() for result in unfixed)
-    doubtful = {result.test for result in bad}
-    company = suite.leading_to(doubtful)
-    control = Job(suite.for_original(company), "cover", guarded=False)
-    for attempt in range(_RERUNS):
-        for result in rig.run(control, None, cancel).results:
-            known = suite.baseline.setdefault(result.test, result)
-            if result.test in doubtful and result.outcome == "failed":
-                doubtful.discard(result.test)
-                if known.outcome != "failed":
-                    suite.flaky.add(result.test)
-                elif result.reached and attempt == 0:
-                    suite.add_scored([result.test])
-        if not doubtful or suite.seconds(company) > _RERUN_SECONDS or not suite.collection.can_fork:
-            break
-    suite.add_scored(())
-    # The guard has now seen what these tests do, and they get the same company as just now.
-    unseen = {test for test in doubtful if not suite.baseline[test].reached}
-    unseen |= {test for test in doubtful if results[test].needs and test not in suite.scored}
-    if unseen:
-        plans = tuple(
-            replace(p, accepted=ANY_OUTCOME) for p in _plans(suite, suite.leading_to(unseen))
-        )
-        for result in rig.run(Job(plans, "plain", fresh=True), candidate, cancel).results:
-            if result.test in unseen and result.outcome in suite.accepted(result.test):
-                if results[result.test].needs:
-                    results[result.test] = result
-                    doubtful.discard(result.test)
-                elif _passes_in_order(rig, suite, candidate, result.test, cancel):
-                    suite.flaky.add(result.test)
-                    doubtful.discard(result.test)
-    suite.add_scored(doubtful)
-    guilty = doubtful | (set(suite.failing) - failing)
-    return tuple(result.as_failure() for result in bad if result.test in guilty)
+def _run_new(
+    rig: Rig, suite: Suite, candidate: Candidate, tests: list[str], cancel: Cancel
+) -> list[Result]:
+    """Such as the cases of a test whose parameters the function makes."""
+    limit = cancel.child(cancel.remaining * _SHARE)
+    job = Job(plain_plans(suite, tests), "plain", slice=limit.remaining, fresh=True)
+    results = rig.run(job, candidate, limit).results if tests else []
+    return [r for r in results if r.failure is None or r.failure.kind != "Skipped"]
 
 
-def _passes_in_order(
-    rig: Rig, suite: Suite, candidate: Candidate, test: str, cancel: Cancel
-) -> bool:
-    """The patch may break a test through what it leaves behind in another file's test."""
-    tests = suite.leading_to([test], whole_suite=True)
-    if tests == suite.leading_to([test]):
-        return True
-    plans = tuple(replace(planned, accepted=ANY_OUTCOME) for planned in _plans(suite, tests))
-    results = rig.run(Job(plans, "plain", fresh=True), candidate, cancel).results
-    return results[-1].test == test and results[-1].outcome != "failed"
-
-
-def _tally(suite: Suite, results: dict[str, Result], unknown: int) -> Tally:
-    fixed, failing, passing, not_run = [], [], 0, unknown
+def _tally(suite: Suite, results: dict[str, Result]) -> Tally:
+    fixed, failing, passing, not_run = [], [], 0, 0
     for test in suite.collection.tests:
         result, known = results.get(test), suite.baseline.get(test)
+        if test in suite.flaky:
+            continue
         if result is None:
             not_run += 1
-        elif test in suite.flaky or result.outcome == "skipped":
-            continue
         elif result.outcome == "failed":
             failing.append(test)
-        elif known is not None and known.outcome == "failed":
+        elif result.outcome == "skipped":
+            continue
+        elif known and known.outcome == "failed" and (known.reached or not known.timed_out):
             fixed.append(test)
         else:
             passing += 1

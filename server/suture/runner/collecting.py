@@ -82,6 +82,7 @@ def _collection(lab: Lab, message: Message, seconds: float) -> Collection:
         message["can_fork"],
         seconds,
         tuple(message["skipped_modules"]),
+        tuple((copy, own) for copy, own in message["copies"]),
     )
 
 

@@ -98,3 +98,5 @@ class Collection:
     can_fork: bool
     seconds: float
     skipped_modules: tuple[str, ...] = ()
+    # With no function chosen: each module that came from elsewhere, and the project's own.
+    copies: tuple[tuple[str, str], ...] = ()

@@ -14,6 +14,7 @@ from pathlib import Path
 from suture.errors import SutureError
 from suture.probe.secrets import environment_secrets, redact
 from suture.runner import reaper, spares
+from suture.runner.arguments import names_tests, pytest_arguments, resolve_test
 from suture.runner.permissions import Permissions
 from suture.runner.process import DETACHED, Process
 from suture.runner.project import Project
@@ -24,13 +25,16 @@ from suture.source.text import read_source, with_unix_newlines
 class Lab:
     def __init__(self, project: Project, settings: Settings, buffers: Mapping[Path, str]) -> None:
         self.project, self.settings = project, settings
-        self.permissions = Permissions(settings.allow)
+        self.permissions = Permissions(settings.allow, lends=settings.jobs == 1)
         self.secrets = environment_secrets({**os.environ, "API_KEY": settings.api_key or ""})
         self.roots = [project.root]  # where the project's own files are
         self.import_paths: list[Path] = []
         self.trusts_tests = True  # not when a model wrote them
         self.growth = 0  # the most memory that a passing test of the user's own code took
-        self.selection = [self._absolute(t) for t in settings.tests] or [*project.default_arguments]
+        self._arguments = pytest_arguments(project, settings.pytest_args)
+        self.selection = [resolve_test(project, test) for test in settings.tests]
+        if not (self.selection or names_tests(project, self._arguments)):
+            self.selection = [*project.default_arguments]
         self._buffers = {Path(os.path.realpath(path)): text for path, text in buffers.items()}
         self._texts: dict[Path, str] = {}
         self._processes: set[Process] = set()
@@ -66,12 +70,15 @@ class Lab:
         environment = dict.fromkeys(("TMPDIR", "TEMP", "TMP", "PYTEST_DEBUG_TEMPROOT"), str(temp))
         environment |= {
             "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONBREAKPOINT": "0",  # one that was left in would wait for a debugger
+            "MYPY_CACHE_DIR": str(temp / "cache" / "mypy"),
+            "RUFF_CACHE_DIR": str(temp / "cache" / "ruff"),
             "HYPOTHESIS_STORAGE_DIRECTORY": str(temp / "hypothesis"),
             reaper.MARKER: str(self.folder),
         }
         process.send(
             {
-                "arguments": [*self.settings.pytest_args, *self.selection],
+                "arguments": [*self._arguments, *self.selection],
                 "environment": environment,
                 "buffers": {str(path): self.read(path) for path in self._buffers},
                 "roots": [str(root) for root in self.roots],
@@ -96,9 +103,9 @@ class Lab:
     def close(self) -> None:
         for process in list(self._processes):
             self.end(process, 0)
-        if self.permissions.saw_process:
+        if self.permissions.saw_process or sys.platform == "linux":  # where looking is cheap
             reaper.sweep((), str(self.folder))
-        self.permissions.remove_litter()
+        reaper.undo(str(self.folder))
         shutil.rmtree(self.folder, ignore_errors=True)
         self._reaper.kill()
         self._reaper.communicate()
@@ -107,9 +114,3 @@ class Lab:
         assert self._reaper.stdin is not None
         with contextlib.suppress(OSError, ValueError):
             self._reaper.stdin.write(f"{line}\n".encode())
-
-    def _absolute(self, test: str) -> str:
-        """A test's path may be written from the user's folder, while pytest runs in the root."""
-        file, separator, rest = test.partition("::")
-        path = self.project.folder / file
-        return f"{os.path.realpath(path)}{separator}{rest}" if os.path.exists(path) else test

@@ -10,20 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from suture.errors import SutureError
+from suture.runner.root import configured_folder, find_root, holds_tests
 from suture.settings import Settings
 
-# Each configuration file, and the text that makes it pytest's.
-_CONFIGURATIONS = {
-    "pytest.toml": b"",
-    ".pytest.toml": b"",
-    "pytest.ini": b"",
-    ".pytest.ini": b"",
-    "pyproject.toml": b"[tool.pytest",
-    "tox.ini": b"[pytest]",
-    "setup.cfg": b"[tool:pytest]",
-}
-_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git", ".hg")
-_TEST_FOLDERS = ("tests", "test", "testing")
 _EXECUTABLE = "Scripts/python.exe" if os.name == "nt" else "bin/python"
 CHOOSE_PYTHON = "choose another interpreter with --python or the `python` setting"
 
@@ -45,15 +34,16 @@ class Project:
 
 def find_project(path: Path, folder: Path, settings: Settings) -> Project:
     """`path` is a file or folder in the project."""
-    path = Path(os.path.realpath(path))
-    start = path if path.is_dir() else path.parent
-    root, reason = _find_root(start)
-    if root is None:
-        holds_file = start.is_relative_to(os.path.realpath(folder))
-        root = Path(os.path.realpath(folder)) if holds_file else start
-    below = [] if _configuration(root) else [n for n in _TEST_FOLDERS if _configuration(root / n)]
+    opened, start = Path(os.path.realpath(folder)), _folder_of(Path(os.path.realpath(path)))
+    root, reason = find_root(start, opened)
+    is_linked_in = path.is_relative_to(folder) and not start.is_relative_to(opened)
+    if is_linked_in and not (root and holds_tests(root)):
+        start = _folder_of(opened / path.relative_to(folder))
+        root, reason = find_root(start, opened)
+    root = Path(os.path.realpath(root or (opened if start.is_relative_to(opened) else start)))
+    below = configured_folder(root)
     python, python_reason = _find_python(start, root, folder, settings)
-    return Project(root, reason, python, python_reason, folder, tuple(below[:1]))
+    return Project(root, reason, python, python_reason, folder, (below,) if below else ())
 
 
 def check_pytest(project: Project) -> tuple[str, str]:
@@ -82,6 +72,20 @@ def check_pytest(project: Project) -> tuple[str, str]:
     return words[0], words[1]
 
 
+def compiles(project: Project, text: str) -> bool:
+    script = "import sys; compile(sys.stdin.buffer.read().decode(), '', 'exec'); print('compiled')"
+    try:
+        done = subprocess.run(
+            [*project.python, "-B", "-I", "-S", "-c", script],
+            input=text.encode(errors="replace"),
+            capture_output=True,
+            timeout=5,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return b"compiled" in done.stdout and not done.returncode
+
+
 def missing_pytest(project: Project) -> SutureError:
     return SutureError(
         f"pytest isn't installed for {project.interpreter} ({project.python_reason}). "
@@ -103,59 +107,8 @@ def unusable(project: Project, cause: str) -> SutureError:
     )
 
 
-def _find_root(start: Path) -> tuple[Path | None, str]:
-    folders = []
-    for folder in (start, *start.parents):
-        if folder == folder.parent or (folder == Path.home() and folder != start):
-            break
-        folders.append(folder)
-        if os.path.exists(folder / ".git"):
-            break
-    for folder in folders:
-        name = _configuration(folder)
-        if name and folder.name not in _TEST_FOLDERS:
-            return folder, f"it holds pytest's configuration, {name}"
-        if name := _marker(folder) if _holds_tests(folder) else None:
-            return folder, f"it holds tests and {name}"
-    for folder in folders:
-        is_package = os.path.exists(folder / "__init__.py")
-        if _holds_tests(folder) and not is_package and not _is_test_folder(folder, folders):
-            return folder, "it is the nearest folder with tests"
-        if name := _marker(folder):
-            return folder, f"it holds {name}"
-    return None, "no folder above the file has tests or a pytest configuration"
-
-
-def _is_test_folder(folder: Path, folders: list[Path]) -> bool:
-    nearby = folders[folders.index(folder) :][:2]
-    return any(place.name in _TEST_FOLDERS for place in nearby)
-
-
-def _configuration(folder: Path) -> str | None:
-    for name, section in _CONFIGURATIONS.items():
-        try:
-            if section in (folder / name).read_bytes():
-                return name
-        except OSError:
-            continue
-    return None
-
-
-def _marker(folder: Path) -> str | None:
-    return next((name for name in _MARKERS if os.path.exists(folder / name)), None)
-
-
-def _holds_tests(folder: Path) -> bool:
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return False
-    return any(
-        name in _TEST_FOLDERS
-        or name.endswith("_test.py")
-        or (name.startswith("test_") and name.endswith(".py"))
-        for name in names
-    )
+def _folder_of(path: Path) -> Path:
+    return path if os.path.isdir(path) else path.parent
 
 
 def _find_python(

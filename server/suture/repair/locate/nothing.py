@@ -8,6 +8,7 @@ from suture.repair.events import Report, Tally
 from suture.repair.locate.catalog import Catalog
 from suture.repair.locate.scope import Scope
 from suture.repair.locate.survey import Survey
+from suture.repair.outcomes import installed_copy
 from suture.repair.target import shown_path, syntax_problem
 from suture.repair.wording import count, some, verb
 from suture.runner.jobs import Collection
@@ -36,6 +37,8 @@ def nothing_to_locate(
             "Make the outcome steady, then try again."
         )
         return Report("flaky", message, tests=tests)
+    if failed and collection.copies:
+        raise installed_copy(*collection.copies[0])
     for result in failed:
         if result.test in collection.broken:
             raise _import_problem(lab, catalog, result.as_failure())
