@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from suture.evidence import Verdict
 from suture.repair.events import (
+    Chosen,
     Cost,
     Event,
     Exchange,
@@ -39,6 +41,7 @@ class Journal:
         self._phase: Phase = "starting"
         self._best = self._total = 0
         self._reported = 0.0
+        self._held: list[Event] | None = None
         self._marks: dict[str, tuple[Verdict, ...]] = {}
 
     @property
@@ -54,8 +57,20 @@ class Journal:
 
     def emit(self, event: Event) -> None:
         with self._lock:
+            if self._held is not None and isinstance(event, Chosen | Marks | NodeChanged):
+                self._held.append(event)
+                return
             for listener in self._listeners:
                 listener(event)
+
+    @contextlib.contextmanager
+    def holding_back(self) -> Iterator[list[Event]]:
+        """Collect another function's marks and nodes, so that the present ones stay in view."""
+        self._held = []
+        try:
+            yield self._held
+        finally:
+            self._held = None
 
     def begin_function(self) -> None:
         self._marks, self._best, self._total = {}, 0, 0
