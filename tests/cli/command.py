@@ -1,14 +1,18 @@
 """Running the real `suture` command, in a pipe or in a terminal."""
 
+import gc
+import io
 import json
 import os
 import pty
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from suture.cli import main
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 SUTURE = (sys.executable, "-P", "-m", "suture")
@@ -31,11 +35,23 @@ def copy_fixture(name, folder):
     return shutil.copytree(FIXTURES / name, folder / name, ignore=ignore)
 
 
-def suture(folder, *words, program=SUTURE):
+def suture(folder, *words):
+    """Run the command's entry point in this process, which spares most of a second each time."""
+    out, err = io.StringIO(), io.StringIO()
+    with chdir(folder), redirect_stdout(out), redirect_stderr(err):
+        status = main(words)
+    gc.unfreeze()
+    return _checked(Run(status, out.getvalue(), err.getvalue()))
+
+
+def suture_process(folder, *words, program=SUTURE):
     done = subprocess.run(
         [*program, *words], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=300
     )
-    run = Run(done.returncode, done.stdout.decode(), done.stderr.decode())
+    return _checked(Run(done.returncode, done.stdout.decode(), done.stderr.decode()))
+
+
+def _checked(run):
     assert "Traceback" not in run.err and "unexpectedly" not in run.err, run.err
     return run
 

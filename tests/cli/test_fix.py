@@ -9,7 +9,15 @@ import time
 import psutil
 import pytest
 
-from tests.cli.command import MEDIAN, SUTURE, copy_fixture, in_terminal, model_flags, suture
+from tests.cli.command import (
+    MEDIAN,
+    SUTURE,
+    copy_fixture,
+    in_terminal,
+    model_flags,
+    suture,
+    suture_process,
+)
 from tests.scripted_model import ScriptedModel, fenced
 from tests.source.git import git_apply
 from tests.support import snapshot, write_project
@@ -26,7 +34,7 @@ def parse_duration(text):
 
 def test_fix_touches_nothing_and_its_output_is_a_patch(median):
     before = snapshot(median)
-    run = suture(median, "fix", MEDIAN)
+    run = suture_process(median, "fix", MEDIAN)
     assert run.status == 0
     assert snapshot(median) == before
     assert "diverged stats.py:16 in median" in run.out

@@ -6,7 +6,7 @@ import zipfile
 
 from hatchling.builders.wheel import WheelBuilder
 
-from tests.cli.command import FIXTURES, MEDIAN, suture
+from tests.cli.command import FIXTURES, MEDIAN, suture_process
 
 CHECKOUT = FIXTURES.parent
 
@@ -26,5 +26,5 @@ def test_a_wheel_holds_everything_and_works_outside_the_checkout(tmp_path, media
     [packages] = environment.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
-    run = suture(median, "fix", MEDIAN, "--json", program=[environment / "bin" / "suture"])
+    run = suture_process(median, "fix", MEDIAN, "--json", program=[environment / "bin" / "suture"])
     assert run.json["status"] == "repaired"

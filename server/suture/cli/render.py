@@ -21,7 +21,7 @@ _MAX_LISTED = 5
 def report_lines(report: Report, applied: Sequence[Path], advise: bool) -> list[Line]:
     """The conclusion comes last, where the prompt leaves it in view."""
     sections = [
-        fields("likeliest", _first_few(report.ranking)),
+        _ranking(report.ranking),
         verdict_lines(report.verdicts, report.program, report.file),
         _written_tests(report.written_tests),
         _partial(report.partial),
@@ -81,6 +81,12 @@ def line_range(start: int, end: int) -> str:
 def short_path(path: Path) -> str:
     here = Path(os.path.realpath(os.curdir))
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def _ranking(names: Sequence[str]) -> list[Line]:
+    if not names:
+        return []
+    return [Line("Likeliest functions", "bold"), *(Line(n, head="  ") for n in _first_few(names))]
 
 
 def _source(program: Program, verdict: Verdict) -> list[Line]:

@@ -12,7 +12,7 @@ from suture.cli.inputs import Place, working_folder
 from suture.cli.interrupts import Background, Interrupted, finish_uninterrupted
 from suture.cli.progress import Watcher
 from suture.cli.render import report_lines, status_lines, verdict_lines
-from suture.cli.screen import Screen
+from suture.cli.screen import BLANK, Screen
 from suture.errors import SutureError
 from suture.repair.events import Report, Request, Target
 from suture.repair.report_json import patch_json, report_json
@@ -55,7 +55,8 @@ def repair_and_report(arguments: Namespace, place: Place, loaded: Loaded) -> int
             data["unapplied_patch"] = patch_json(report.patch)
         output.write(json.dumps(data, indent=2) + "\n")
     elif found.status == "error":
-        output.show(verdict_lines(found.verdicts, found.program, found.file))
+        marks = verdict_lines(found.verdicts, found.program, found.file)
+        output.show([*marks, BLANK] if marks else [])
     else:
         output.show(report_lines(found, applied, advise=report.status != "error"))
     if report.status == "error":
