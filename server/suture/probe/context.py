@@ -19,9 +19,10 @@ class Context:
     def __init__(self, channel: Channel, setup: Message) -> None:
         self.channel = channel
         self.places = Places(setup["roots"])
-        self.describer = Describer(environment_secrets(os.environ))
+        self.describer = Describer(environment_secrets(os.environ), self.tell_secrets)
+        self.describer.follow_environment()
         self.failures = Failures(self.describer, self.places)
-        self.guard = Guard(channel, setup["scratch"])
+        self.guard = Guard(channel, setup["scratch"], self.places)
         self.subject: Subject | None = None
         self.watch = Watch(self._announce_reach)
         self._told_secrets = set(self.describer.secrets)

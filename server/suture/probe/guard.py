@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
 import sys
-from collections.abc import Callable
+import zlib
 from typing import Any
 
+from . import disk
+from .askers import Asker, is_candidates_choice, who_asks
 from .channel import Channel, Message
-from .real import Real, exists, is_within, real_path
+from .places import Places
+from .real import Real, is_within
+from .subject import Subject
 
-_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-# For each event: the positions of a changed path and of its folder's descriptor, and whether a
-# final symbolic link is followed.
-_CHANGES: dict[str, tuple[tuple[int, int | None, bool], ...]] = {
-    "os.remove": ((0, 1, False),),
-    "os.rmdir": ((0, 1, False),),
-    "os.mkdir": ((0, 2, False),),
-    "os.rename": ((0, 2, False), (1, 3, False)),
-    "os.link": ((0, 2, True), (1, 3, False)),
-    "os.symlink": ((1, 2, False),),
-    "os.truncate": ((0, None, True),),
-    "os.chmod": ((0, 2, True),),
-    "os.chown": ((0, 3, True),),
-    "os.utime": ((0, 3, True),),
-}
-_CREATES = frozenset({"open", "os.mkdir", "os.symlink", "os.link", "os.rename", "sqlite3.connect"})
 _KINDS = {
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"), "process"),
     **dict.fromkeys(("os.spawn", "os.fork", "os.forkpty", "os.startfile"), "process"),
@@ -33,151 +21,143 @@ _KINDS = {
     **dict.fromkeys(("socket.connect", "socket.sendto", "socket.sendmsg"), "network"),
     **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname"), "network"),
 }
-_EVENTS = frozenset({"open", "sqlite3.connect", *_CHANGES, *_KINDS})
-_DEVICES = ("/dev/null", "/dev/tty", "/dev/ptmx", "/dev/pts/", "/dev/fd/", "/proc/", "\\\\.\\nul")
+_EVENTS = frozenset({*disk.EVENTS, *_KINDS})
+_SHARED_MEMORY = "/dev/shm"
+_RLIMIT_LOCKS = 10
 
 
 class Guard:
     """With no `rules` it watches the user's own code and reports what that does."""
 
-    def __init__(self, channel: Channel, scratch: str) -> None:
+    def __init__(self, channel: Channel, scratch: str, places: Places) -> None:
         self.active = False
-        self.subject_path = ""
+        self.subject: Subject | None = None
         self.rules: Message | None = None
-        self._channel, self._scratch = channel, scratch
-        self._created: set[str] = set()
+        self._channel, self._scratch, self._places = channel, scratch, places
+        self._opener = disk.RevealingOpen()
+        self._undoable: set[str] = set()  # created or backed up, so free to change
         self._reported: set[tuple[str, str]] = set()
-        self._open_folder: int | None = None
-        self.begin()
-
-    def install(self) -> None:
-        sys.addaudithook(self._audit)
-        if os.open in os.supports_dir_fd:
-            os.open = self._revealing(os.open)
-            os.supports_dir_fd.add(os.open)
-
-    def enforce(self, rules: Message | None) -> None:
-        self.rules = rules
-        self._written = frozenset(rules["written"] if rules else ())
-
-    def begin(self) -> None:
+        self._lasting: tuple[str, str] | None = None
+        self._is_importing = True
         self.refusal: tuple[str, str] | None = None  # kept here, as `except` swallows the error
         self.effects: set[str] = set()
 
-    def _revealing(self, real_open: Callable[..., int]) -> Callable[..., int]:
-        """The `open` event leaves out the descriptor that its path is relative to."""
+    def install(self) -> None:
+        sys.addaudithook(self._audit)
+        self._opener.install()
+        _brand(self._scratch)
 
-        def open(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
-            self._open_folder = dir_fd
-            try:
-                return real_open(path, flags, mode, dir_fd=dir_fd)
-            finally:
-                self._open_folder = None
+    def enforce(self, rules: Message | None) -> None:
+        self.rules = rules
 
-        # Unlike a function, this doesn't become a method when a class keeps a reference to it.
-        return _Unbound(open)
+    def begin(self) -> None:
+        """Start on a test. What a candidate tried at import counts against every one."""
+        self._is_importing = False
+        self.refusal, self.effects = self._lasting, set()
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS or not self.active:
             return
-        if event == "open":
-            if arguments[2] & _WRITE_FLAGS and not isinstance(arguments[0], int):
-                self._change(event, _resolve(arguments[0], self._open_folder, True))
-        elif event == "sqlite3.connect":
-            name = _text(arguments[0])
-            if name and not name.startswith((":memory:", "file:")) and not exists(name):
-                self._change(event, real_path(name))
-        elif event in _CHANGES:
-            for position, folder, follows in _CHANGES[event]:
-                descriptor = None if folder is None else arguments[folder]
-                self._change(event, _resolve(arguments[position], descriptor, follows))
-        elif not (event == "os.kill" and (arguments[1] == 0 or arguments[0] == Real.getpid())):
-            self._reach_out(_KINDS[event], event)
+        if event in disk.EVENTS:
+            for path, harm in disk.changes(event, arguments, self._opener):
+                self._change(path, harm)
+        elif not _stays_inside(event, arguments):
+            self._reach_out(_KINDS[event], event, arguments)
 
-    def _reach_out(self, kind: str, event: str) -> None:
-        if Real.frame(2).f_code.co_name in ("socketpair", "_fallback_socketpair"):
-            return  # asyncio's wake-up pipe on Windows
+    def _reach_out(self, kind: str, event: str, arguments: tuple[Any, ...]) -> None:
         self.effects.add(kind)
-        if self.rules is not None and kind not in self.rules["allowed"] and self._in_subject():
-            self._refuse(kind, event)
+        if self.rules is not None and kind not in self.rules["allowed"]:
+            asker = self._asker()
+            if not (asker is Asker.TEST or (asker is Asker.ORIGINAL and kind == "process")):
+                self._refuse(kind, _target(event, arguments))
         self._report("effect", kind)
 
-    def _change(self, event: str, path: str | None) -> None:
-        if path is None or path.lower().startswith(_DEVICES):
-            return
+    def _change(self, path: str, harm: int | None) -> None:
+        """`harm` is None for a path that doesn't exist yet."""
         self.effects.add("write")
-        if is_within(path, self._scratch) or path.startswith("/dev/shm/"):
+        folder = path.rpartition(Real.separator)[0]
+        # The run's own folders must outlast `rmtree(gettempdir())`.
+        is_needed = harm == disk.REMOVE and self._scratch in (path, folder)
+        if is_within(path, self._scratch) and not (is_needed and self.rules):
             return
-        is_new = not exists(path)
-        if is_new != (event in _CREATES) and (is_new or event == "os.mkdir"):
-            return  # the call fails by itself
         if self.rules is None:
-            self._report("created" if is_new else "written", path)
-        elif "write" in self.rules["allowed"] or path in self._written or path in self._created:
-            return
-        elif is_new and self._may_create(path, self.rules):
-            self._created.add(path)
-            self._channel.send("effect", kind="litter", detail=path)
-        elif not any(is_within(path, created) for created in self._created):
+            self._report(str(harm or "created"), path)
+        elif is_needed or not self._may_change(path, folder, harm, self.rules):
             self._refuse("write", path)
 
-    def _may_create(self, path: str, rules: Message) -> bool:
-        """A correct fix may get further than the bug did. What it makes there is removed again."""
-        folder = path.rpartition(Real.separator)[0]
-        is_expected = folder in rules["folders"] or folder in self._created
-        return is_expected or rules["creates"] or not self._in_subject()
-
-    def _in_subject(self) -> bool:
-        if self.rules is not None and self.rules["strict"]:
+    def _may_change(self, path: str, folder: str, harm: int | None, rules: Message) -> bool:
+        """A correct fix may get further than the bug did. What it changes there is put back."""
+        seen = rules["written"].get(path, 0)
+        if "write" in rules["allowed"] or seen >= (harm or disk.AMEND):
             return True
-        frame: Any = Real.frame(1)
-        while frame is not None:
-            if real_path(frame.f_code.co_filename) == self.subject_path:
-                return True
-            bottom, frame = frame, frame.f_back
-        # On another thread we can't tell who asked.
-        return bool(bottom.f_code.co_name == "_bootstrap")
+        if any(is_within(path, undoable) for undoable in self._undoable.copy()):
+            return True
+        asker = self._asker()
+        is_users = asker in (Asker.TEST, Asker.ORIGINAL)
+        if harm is None:
+            is_expected = folder in rules["folders"] or folder == _SHARED_MEMORY
+            is_expected |= asker is Asker.UNKNOWN and rules["creates"]
+            return (is_users or is_expected) and self._make_undoable(path, is_new=True)
+        if not is_users or is_candidates_choice(self.subject, path):
+            return False
+        if seen >= disk.REPLACE:
+            return True  # the suite's own output, being tidied away
+        return harm < disk.REMOVE and rules["lends"] and self._make_undoable(path, is_new=False)
+
+    def _make_undoable(self, path: str, is_new: bool) -> bool:
+        if not disk.note_for_undo(self._scratch, path, is_new):
+            return False
+        self._undoable.add(path)
+        self._report("litter", self._scratch)
+        return True
+
+    def _asker(self) -> Asker:
+        if self.rules is not None and self.rules["strict"]:
+            return Asker.CANDIDATE
+        return who_asks(self.subject, self._places)
 
     def _report(self, kind: str, detail: str) -> None:
-        if (kind, detail) not in self._reported:
+        if (kind, detail) not in self._reported or kind == "litter":
             self._reported.add((kind, detail))
             self._channel.send("effect", kind=kind, detail=detail)
 
     def _refuse(self, kind: str, detail: str) -> None:
         self.refusal = self.refusal or (kind, detail)
+        if self._is_importing and self._asker() is not Asker.TEST:
+            self._lasting = self._lasting or (kind, detail)
         raise PermissionError(f"Suture's guard refused this ({kind}): {detail}")
 
 
-class _Unbound:
-    def __init__(self, function: Callable[..., int]) -> None:
-        self.__wrapped__ = function
-        self.__name__ = function.__name__
-
-    def __call__(self, *arguments: Any, **options: Any) -> int:
-        return self.__wrapped__(*arguments, **options)
-
-
-def _text(path: Any) -> str:
-    name = Real.fspath(path)
-    return name if isinstance(name, str) else str(name, "utf-8", "surrogateescape")
+def _stays_inside(event: str, arguments: tuple[Any, ...]) -> bool:
+    if event == "os.kill":
+        return bool(arguments[1] == 0 or arguments[0] == Real.getpid())
+    if event == "socket.sendmsg":
+        return arguments[1] is None  # on a socket that is connected already
+    # asyncio's wake-up pipe on Windows
+    return Real.frame(2).f_code.co_name in ("socketpair", "_fallback_socketpair")
 
 
-def _resolve(path: Any, descriptor: int | None, follow_last: bool) -> str | None:
-    if isinstance(path, int):
-        name = _descriptor_path(path)
-        return name if name.startswith("/") and exists(name) else None
-    name = _text(path)
-    if descriptor is not None and descriptor >= 0 and not name.startswith("/"):
-        name = f"{_descriptor_path(descriptor)}/{name}"
-    return None if name in ("/dev/stdout", "/dev/stderr") else real_path(name, follow_last)
+def _target(event: str, arguments: tuple[Any, ...]) -> str:
+    """Name the program or the address. A command's arguments may hold secrets."""
+    target = (
+        arguments[event in ("socket.connect", "socket.sendto", "socket.sendmsg")]
+        if arguments
+        else None
+    )
+    if event == "socket.getaddrinfo":
+        target = arguments[:2]
+    if type(target) is tuple and all(type(part) in (str, int) for part in target):
+        target = ":".join(map(str, target[:2]))
+    if type(target) is bytes:
+        target = target.decode(errors="replace")
+    return target.split()[0][:100] if type(target) is str and target.strip() else event
 
 
-def _descriptor_path(descriptor: int) -> str:
-    try:
-        if sys.platform == "darwin":
-            import fcntl
+def _brand(scratch: str) -> None:
+    """Set a limit that Linux ignores and that every descendant inherits, for the reaper to find."""
+    if sys.platform == "linux":
+        import resource
 
-            return _text(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
-        return Real.readlink(f"/proc/self/fd/{descriptor}")
-    except OSError:
-        return ""
+        with contextlib.suppress(OSError, ValueError):
+            brand = 2**40 + zlib.crc32(scratch.encode("utf-8", "surrogateescape"))
+            resource.setrlimit(_RLIMIT_LOCKS, (brand, resource.getrlimit(_RLIMIT_LOCKS)[1]))

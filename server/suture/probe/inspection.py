@@ -45,7 +45,7 @@ def fields(value: object) -> dict[str, Any]:
             )
             try:
                 stored = member.__get__(value) if is_storage else None
-            except AttributeError:  # an empty slot
+            except (AttributeError, TypeError):  # an empty slot, or another class's
                 continue
             if name == "__dict__" and issubclass(type(stored), dict):
                 found.update(itertools.islice(dict.items(stored), 200))  # type: ignore[arg-type]

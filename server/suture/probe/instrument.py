@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, Union
@@ -13,6 +14,7 @@ Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 SUITES = ("body", "orelse", "finalbody", "handlers", "cases")
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_ENDINGS = {ast.Return: "returned", ast.Yield: "yielded", ast.YieldFrom: "delegated"}
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -38,13 +40,16 @@ class _Marker:
         self.starts = starts
         self.tracing = tracing
         self.current = -1
+        self.postponed = 0  # `continue`s that have a `finally` to run before their loop's header
+        self.in_handler = self.in_finally_scope = False
 
     def function(self, node: Definition) -> None:
         docstring = node.body[: _docstring_length(node)]
         body = node.body[len(docstring) :] or [ast.copy_location(ast.Pass(), node.body[0])]
         if self.tracing:
             body = [_Results().visit(statement) for statement in body]
-        body = self.suite(body, None)
+        with self.inside_of(in_handler=False, in_finally_scope=False):
+            body = self.suite(body, None)
         if self.tracing:
             last = body[-1]
             reraise = [_statement("raised", last), _at(ast.Raise(), last)]
@@ -62,6 +67,13 @@ class _Marker:
         self.current = block
         return block
 
+    @contextlib.contextmanager
+    def inside_of(self, **flags: bool) -> Iterator[None]:
+        outside = {name: getattr(self, name) for name in flags}
+        vars(self).update(flags)
+        yield
+        vars(self).update(outside)
+
     def suite(self, statements: list[ast.stmt], loop: int | None) -> list[ast.stmt]:
         """`loop` is the header block of the `for` that a `continue` here goes back to."""
         marked: list[ast.stmt] = []
@@ -72,7 +84,9 @@ class _Marker:
             elif block is not None:
                 marked.append(_statement("mark", node, block))
             if isinstance(node, ast.Continue) and loop is not None:
-                marked.append(_statement("mark", node, loop))
+                is_late = self.tracing and self.in_finally_scope
+                self.postponed += is_late
+                marked.append(_statement("postpone" if is_late else "mark", node, loop))
             self.inside(node, block, loop)
             marked.append(node)
         return marked
@@ -82,23 +96,47 @@ class _Marker:
             self.function(node)
         elif isinstance(node, _LOOPS):
             header = None if isinstance(node, ast.While) else block
-            node.body = self.suite(node.body, header)
+            postponed = self.postponed
+            with self.inside_of(in_finally_scope=False):
+                node.body = self.suite(node.body, header)
+            self.postponed = postponed
             if header is not None:
                 node.body.append(_statement("mark", node, header))
             node.orelse = self.suite(node.orelse, loop)
         elif hasattr(node, "cases"):
             node.cases = [marked for case in node.cases for marked in self.case(case, loop)]
+        elif hasattr(node, "handlers"):
+            self.attempt(node, loop)
         elif hasattr(node, "body") and not isinstance(node, ast.ClassDef):
             node.body = self.suite(node.body, loop)
-            for handler in getattr(node, "handlers", ()):
+            if isinstance(node, ast.If):
+                node.orelse = self.suite(node.orelse, loop)
+
+    def attempt(self, node: Any, loop: int | None) -> None:
+        postponed, last = self.postponed, node.finalbody[-1:]
+        with self.inside_of(in_finally_scope=self.in_finally_scope or bool(last)):
+            node.body = self.suite(node.body, loop)
+            for handler in node.handlers:
                 self.handler(handler, loop)
-            for field in ("orelse", "finalbody"):
-                if hasattr(node, field):
-                    setattr(node, field, self.suite(getattr(node, field), loop))
+            node.orelse = self.suite(node.orelse, loop)
+        if not last:
+            return
+        is_late = self.postponed > postponed and not self.in_finally_scope
+        first = node.finalbody[0]
+        # Within a handler, the exception at hand may be one that was dealt with already.
+        if not (self.in_handler or isinstance(first, _LOOPS) or hasattr(first, "handlers")):
+            opening = [_statement("caught", first, self.begins(first) or self.current)]
+        else:
+            opening = []
+        with self.inside_of(in_handler=True):
+            node.finalbody = opening + self.suite(node.finalbody, loop)
+        if is_late:
+            node.finalbody.append(_statement("resume", last[0]))
 
     def handler(self, node: ast.ExceptHandler, loop: int | None) -> None:
         block = self.begins(node)
-        node.body = self.suite(node.body, loop)
+        with self.inside_of(in_handler=True):
+            node.body = self.suite(node.body, loop)
         if block is not None and node.type is not None:
             node.type = _after(_call("caught", node, block), node.type)
         elif block is not None:
@@ -122,11 +160,21 @@ class _Results(ast.NodeTransformer):
         if isinstance(node, (*DEFINITIONS, ast.Lambda, ast.ClassDef)):
             return node
         self.generic_visit(node)
-        if isinstance(node, (ast.Return, ast.Yield)) and node.value is not None:
-            call = _call("returned" if isinstance(node, ast.Return) else "yielded", node)
-            call.args = [node.value]
+        if isinstance(node, (ast.Yield, ast.YieldFrom)) or (
+            isinstance(node, ast.Return) and node.value is not None
+        ):
+            call = _call(_ENDINGS[type(node)], node)
+            call.args = [node.value or _at(ast.Constant(None), node)]
             node.value = call
+        elif isinstance(node, ast.Call) and _is_locals(node):
+            call = _call("detached", node)
+            call.args = [node]
+            return call
         return node
+
+
+def _is_locals(call: ast.Call) -> bool:
+    return isinstance(call.func, ast.Name) and call.func.id in ("locals", "vars") and not call.args
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

@@ -12,6 +12,7 @@ class Real:
     """Class attributes, because freezegun and pyfakefs replace those of every loaded module."""
 
     read, write, getpid, exit = os.read, os.write, os.getpid, os._exit
+    open, close = os.open, os.close
     getcwd, readlink, lstat, fspath = os.getcwd, os.readlink, os.lstat, os.fspath
     monotonic, frame, exc_info = time.monotonic, sys._getframe, sys.exc_info
     windows_path: Any = staticmethod(os.path.realpath) if os.name == "nt" else None

@@ -2,46 +2,78 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 
 REDACTED = "<redacted>"
 # Replacing anything shorter wherever it occurs would garble ordinary text.
 MIN_LENGTH = 6
+# A part of a secret is hidden too if it is half of it, within these lengths.
+_SHORTEST_PART, _LONGEST_PART = 10, 24
 
 _ALWAYS = re.compile(
-    r"passw(or)?d|passphrase|secret|credential|authorization|cookie|(^|[_.-])pwd$"
-    r"|(api|access|private|auth|signing|license|encryption)[_-]?key"
-    r"|(api|access|auth|refresh|session|bearer|csrf|bot|github|gh|slack)[_-]?token",
+    r"passw(or)?d|passphrase|passcode|secret|credential|authorization|cookie|(^|[_.-])pwd$"
+    r"|(db|user|smtp|mail|admin|proxy)[_-]?(pass|pw)$"
+    r"|(api|access|private|auth|signing|license|encryption|subscription)[_-]?key"
+    r"|(api|access|auth|refresh|session|bearer|csrf|bot|github|gh|slack|private)[_-]?token",
     re.IGNORECASE,
 )
 # Parsers have tokens and dicts have keys, so under these names the value must look secret too.
-_SOMETIMES = re.compile(r"(token|key|auth|dsn|signature)s?$", re.IGNORECASE)
-_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.:~-]{12,}")
+_SOMETIMES = re.compile(r"(token|key|auth|dsn|signature|jwt|creds?|pass|\bpw)s?$", re.IGNORECASE)
+_OPAQUE = re.compile(r"(\w+ )?((?=\S*\d)(?=\S*[A-Za-z])\S{12,})")
+_LONG_WORD = re.compile(r"[\w.-]{16,}")
+# An environment variable that says where a secret is, or how it is handled.
+_ABOUT = re.compile(r"(^|_)(PWD|OLDPWD|FILE|PATH|DIR|SOCK|POLICY|BACKEND|STORE|HELPER|ENABLED)$")
 _SHAPES = re.compile(
     r"\b(?:sk|rk)[-_][\w-]{16,}|\bgh[opsur]_\w{20,}|\bgithub_pat_\w{20,}|\bAKIA[0-9A-Z]{16}\b"
-    r"|\bxox[abprs]-[\w-]{10,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+"
-    r"|(?<=Bearer )[\w.+/=-]{8,}|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
+    r"|\bxox[abprs]-[\w-]{10,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\bglpat-[\w-]{16,}"
+    r"|\bAIza[\w-]{30,}|\b(?:hf|npm)_[A-Za-z0-9]{30,}"
+    r"|(?<=Bearer )[\w.+/=-]{8,}|(?:(?<=tion: Basic )|(?<=tion: Token ))[\w.+/=-]{8,}"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
 )
-_URL_PASSWORD = re.compile(r"://[^\s/:@'\"]+:([^\s/@'\"{}%$]{3,})@")
+_URL_PASSWORD = re.compile(r"://[^\s/:@'\"]*:([^\s/@'\"{}%$][^\s/@'\"{}]{2,})@")
 _ASSIGNED = re.compile(
-    r"""(?<![\w-])([\w-]{1,60})["']?\]?\s*(?::\s*str\s*)?(?:==?|:|,)\s*[bru]?(["'])([^"'\n]+)\2"""
+    r"""(?<![\w-])([\w-]{1,60})["']?\]?\s*(?::\s*str\s*)?(?:==?|:|,)\s*[bru]?"""
+    r"""(?=(["'])([^"'\n]+)\2)"""
 )
+_NAME = re.compile(r"[A-Za-z_]\w*|([A-Z][A-Za-z]*-)+[A-Za-z]+|x(-[a-z]+)+")
+# As in a URL's query, a connection string or a header's line.
+_UNQUOTED = re.compile(r"(?<![\w-])([\w-]{1,60})(?:=|: )([\w+/-]{8,}=*)(?![\w+/(\[-]|\.\w)")
 
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a variable, field or key called `name` holds a secret."""
     if _ALWAYS.search(name):
         return bool(value)
-    return bool(_SOMETIMES.search(name) and _OPAQUE.fullmatch(value))
+    if not _SOMETIMES.search(name):
+        return False
+    is_long_token = name.lower().endswith("token") and _LONG_WORD.fullmatch(value)
+    return bool(is_long_token or _OPAQUE.fullmatch(value))
+
+
+@functools.lru_cache(maxsize=4096)
+def may_name_secret(name: str) -> bool:
+    return is_secret(name[:100], "a1" * 10)
+
+
+@functools.lru_cache(maxsize=4096)
+def names_secret(name: str) -> bool:
+    """Whether everything under this name is secret, whatever it looks like."""
+    return is_secret(name[:100], "a")
 
 
 def environment_secrets(environment: Mapping[str, str]) -> set[str]:
     found = set()
     for name, value in environment.items():
         found.update(_URL_PASSWORD.findall(value))
-        is_path = value.startswith("/") or value.isdigit()
-        if not is_path and (is_secret(name, value) or name.endswith(("_TOKEN", "_KEY", "_PASS"))):
+        is_word = len(value) < 12 and value.isalpha()
+        is_named = name.endswith(("_TOKEN", "_PASS")) or (name.endswith("_KEY") and not is_word)
+        is_path = value.startswith("/") and not names_secret(name)
+        is_number = value.isdigit() and len(value) < 8
+        if (is_named or is_secret(name, value)) and not (
+            is_path or is_number or _ABOUT.search(name)
+        ):
             found.add(value)
     return {value for value in found if len(value) >= MIN_LENGTH}
 
@@ -51,17 +83,52 @@ def secrets_in(text: str) -> set[str]:
     found = set(_SHAPES.findall(text)) | set(_URL_PASSWORD.findall(text))
     for name, _, value in _ASSIGNED.findall(text):
         # A template, or the name of a variable that holds the secret, is not the secret.
-        if is_secret(name, value) and not re.search(r"[{%]|\s$", value) and not _names_one(value):
+        is_template = re.search(r"[{%]|\s$", value)
+        if (
+            may_name_secret(name)
+            and is_secret(name, value)
+            and not (is_template or _names_one(value))
+        ):
+            found.add(value)
+    for name, value in _UNQUOTED.findall(text):
+        is_variable = value.isidentifier() and "_" in value
+        if may_name_secret(name) and _OPAQUE.fullmatch(value) and not is_variable:
             found.add(value)
     return {value for value in found if len(value) >= MIN_LENGTH and value != REDACTED}
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
-    for secret in sorted({*known, *secrets_in(text)}, key=len, reverse=True):
-        text = text.replace(secret, REDACTED)
+    secrets = sorted({*known, *secrets_in(text)}, key=len, reverse=True)
+    for secret in secrets:
+        text = text.replace(secret, REDACTED).replace(repr(secret)[1:-1], REDACTED)
+    for secret in secrets:
+        if len(secret) > _SHORTEST_PART and " " not in secret and "://" not in secret:
+            text = _without_parts(text, secret)
     return text
 
 
+def _without_parts(text: str, secret: str) -> str:
+    """A secret that was cut short, or sliced by a bug, is still most of a secret."""
+    least = min(max(len(secret) // 2, _SHORTEST_PART), _LONGEST_PART)
+    size = least // 2  # any part that is long enough holds one of these pieces whole
+    for place in range(0, len(secret) - size + 1, size):
+        piece, found = secret[place : place + size], -1
+        while (found := text.find(piece, found + 1)) >= 0:
+            before = text[max(found - place, 0) : found]
+            start = found - _shared(before[::-1], secret[:place][::-1])
+            end = found + _shared(text[found : found + len(secret)], secret[place:])
+            if end - start >= least:
+                text, found = text[:start] + REDACTED + text[end:], start + len(REDACTED) - 1
+    return text
+
+
+def _shared(one: str, other: str) -> int:
+    """Return the length of their common start."""
+    pairs = enumerate(zip(one, other))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
 def _names_one(value: str) -> bool:
+    """As in `os.environ["API_KEY"]`, or in a list of headers to hide."""
     word = _ALWAYS.search(value)
-    return word is not None and word.end() == len(value) and value.isidentifier()
+    return word is not None and word.end() == len(value) and bool(_NAME.fullmatch(value))

@@ -37,6 +37,9 @@ class Subject:
         self._holders: dict[int, list[FunctionType]] = {}
         self._scopes: list[Any] = []
         self._name = ""
+        self._original: Message = description["original"] or description
+        self._swapped: list[CodeType] = []
+        self._trees: dict[bool, tuple[ast.AST, ast.AST]] = {}
 
     def module_tree(self, filename: str) -> ast.Module:
         tree = ast.parse(self.source, filename)
@@ -68,6 +71,7 @@ class Subject:
     def swap(self, text: str, mode: str, starts: Sequence[Sequence[int]]) -> None:
         """Put in another version of the function, which differs only in its body."""
         self._text, self._mode, self._starts = text, mode, starts
+        self._swapped, self._trees = [], {}
         if self.loads and not self._chains:
             raise Unswappable
         with warnings.catch_warnings():
@@ -75,7 +79,28 @@ class Subject:
             if not self._chains:
                 self._parse(text)  # so that a syntax error shows now, not at a later import
             for chain in self._chains:
-                self._replace(chain, self._compile(text, chain[-1]))
+                self._swapped.append(self._compile(text, chain[-1]))
+                self._replace(chain, self._swapped[-1])
+
+    def owns(self, code: CodeType) -> bool:
+        """Whether this is the function's code, or that of something defined in it."""
+        pending = [*self._swapped, *(chain[-1] for chain in self._chains)]
+        for own in pending:
+            pending += [constant for constant in own.co_consts if type(constant) is CodeType]
+        return any(own is code for own in pending)
+
+    def trees(self, of_function: bool) -> tuple[ast.AST, ast.AST]:
+        """Return the function or its module as it is running, and as the user wrote it."""
+        if of_function not in self._trees:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                now: ast.AST = ast.parse(self.source)
+                before: ast.AST = ast.parse(self._original["source"])
+                if of_function:
+                    now = self._parse(self._text) if self._text else _path_to(now, self._line)[-1]
+                    before = _path_to(before, self._original["line"])[-1]
+            self._trees[of_function] = now, before
+        return self._trees[of_function]
 
     def _replace(self, chain: list[CodeType], new: CodeType) -> None:
         for index in range(len(chain) - 1, 0, -1):

@@ -4,24 +4,33 @@ from __future__ import annotations
 
 import collections
 import enum
-import functools
 import itertools
+import os
 import re
 import sys
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from .inspection import bases, class_dict, fields, type_module, type_name
-from .secrets import MIN_LENGTH, REDACTED, is_secret, redact, secrets_in
+from .secrets import (
+    MIN_LENGTH,
+    REDACTED,
+    environment_secrets,
+    is_secret,
+    may_name_secret,
+    names_secret,
+    redact,
+    secrets_in,
+)
 
 MAX_TEXT = 200
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+| id='\d+'(?=>)")
 # Modules whose types' `repr` shows a value and calls nothing of the user's.
 _TRUSTED = frozenset(
     {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "ipaddress", "zoneinfo", "array"}
 )
-_PLAIN = (type(None), bool, complex, range, type(Ellipsis), type(NotImplemented))
+_PLAIN = {id(type(value)) for value in (None, True, 0.0, 0j, range(0), ..., NotImplemented)}
 _BRACKETS: dict[Any, str] = {
     list: "[]",
     tuple: "()",
@@ -29,7 +38,8 @@ _BRACKETS: dict[Any, str] = {
     frozenset: "{}",
     collections.deque: "[]",
 }
-_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_VIEWS: tuple[Any, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_LIBRARY = (os.path.dirname(os.__file__) + os.sep, os.path.join(sys.base_exec_prefix, "DLLs"))
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 _ROUTINES = (types.FunctionType, types.BuiltinFunctionType)
 
@@ -37,9 +47,33 @@ _ROUTINES = (types.FunctionType, types.BuiltinFunctionType)
 class Describer:
     """Remembers the secrets that it has met, so that they stay hidden under any other name."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], on_secret: Callable[[], None]) -> None:
         self.secrets = set(secrets)
         self.work = 0  # values visited so far
+        self._on_secret = on_secret
+
+    def learn(self, secrets: set[str]) -> None:
+        if not secrets <= self.secrets:
+            self.secrets |= secrets
+            self._on_secret()
+
+    def learn_from(self, namespace: Mapping[str, object]) -> None:
+        """Look at a module's strings and dicts, and at whatever has a secret's name."""
+        for name, value in list(namespace.items())[:1000]:
+            is_own = type(name) is str and not name.startswith("__")
+            if is_own and (type(value) is dict or may_name_secret(name)):
+                self._render(value, name, _Writer(self, 100, 3, None))
+
+    def follow_environment(self) -> None:
+        """Fixtures and .env files set secrets too, sometimes only for a moment."""
+        real_putenv = os.putenv
+
+        def putenv(name: Any, value: Any, /) -> None:
+            real_putenv(name, value)
+            if name not in (b"PYTEST_CURRENT_TEST", "PYTEST_CURRENT_TEST"):
+                self.learn(environment_secrets({_decoded(name): _decoded(value)}))
+
+        os.putenv = putenv
 
     def text(self, value: object, name: str = "") -> str:
         text = self._render(value, name, _Writer(self, 40, 3, MAX_TEXT))
@@ -52,8 +86,8 @@ class Describer:
     def clean(self, text: str, limit: int) -> str:
         """Redact before cutting: half a secret would no longer be recognised."""
         head = text[: limit + 500]
-        self.secrets |= secrets_in(head)
-        head = _ADDRESS.sub("", redact(head, self.secrets))
+        self.learn(secrets_in(head))
+        head = _ADDRESS.sub("", redact(head, self.secrets.copy()))
         return head if len(head) <= limit and len(text) <= limit + 500 else head[:limit] + "…"
 
     def _render(self, value: object, name: str, writer: _Writer) -> str:
@@ -78,7 +112,7 @@ class _Writer:
             return self.integer(value)
         if kind is str or kind is bytes:
             return self.string(value, name)
-        if kind is float or any(kind is plain for plain in _PLAIN):
+        if id(kind) in _PLAIN:
             return repr(value)
         if id(value) in self.open:
             return "<cycle>"
@@ -97,33 +131,36 @@ class _Writer:
     def string(self, value: str | bytes, name: str) -> str:
         size = len(value)
         text = value[:2000] if isinstance(value, str) else value[:2000].decode("latin-1")
-        hidden = bool(name) and _may_be_secret(name) and is_secret(name, text)
+        hidden = bool(name) and may_name_secret(name) and is_secret(name, text)
+        self.owner.work += len(text) // 100
         if hidden and size >= MIN_LENGTH:
             credential = text.rpartition(" ")[2]  # as in "Bearer abc"
-            self.owner.secrets.update((text, credential) if len(credential) > 11 else (text,))
+            self.owner.learn({text, credential} if len(credential) > 11 else {text})
         if self.width is None:
-            stripped = _ADDRESS.sub("", text) if " at 0x" in text else text
-            return f"{type(value) is str}{stripped!r}{hash(value) if size > 2000 else ''}"
+            stripped = _ADDRESS.sub("", text) if " at 0x" in text or " id='" in text else text
+            return f"{type(value) is str}{hidden}{stripped!r}{hash(value) if size > 2000 else ''}"
         if hidden:
             return REDACTED
         text = self.owner.clean(text, self.width) if size >= MIN_LENGTH else text
         return repr(text) if isinstance(value, str) else f"b{text!a}".replace("\\u2026", "…")
 
     def compound(self, value: Any, kind: type, name: str) -> str:
+        if kind is list or kind is tuple or kind is dict:
+            return self.builtin(value, kind, name) or ""
         label, module = type_name(kind), type_module(kind).partition(".")[0]
         ancestry = bases(kind)
         if any(base is enum.Enum for base in ancestry):
-            return f"{label}.{fields(value).get('_name_')}"
+            member = fields(value)
+            if type(member.get("_name_")) is str:
+                return f"{label}.{member['_name_']}"
+            return f"{label}({self.write(member.get('_value_'))})"
         if issubclass(kind, type):
             return f"<class {type_name(value)}>"
         if any(kind is routine for routine in _ROUTINES):
             return f"<function {value.__name__}>"
         if kind is types.MethodType:
-            return (
-                "<method>"
-                if type(value.__func__) not in _ROUTINES
-                else f"<method {value.__name__}>"
-            )
+            is_plain = type(value.__func__) is types.FunctionType
+            return f"<method {value.__name__}>" if is_plain else "<method>"
         if issubclass(kind, types.ModuleType):
             return f"<module {fields(value).get('__name__')}>"
         if module == "_pytest" and label.startswith("Approx"):
@@ -136,17 +173,18 @@ class _Writer:
             if (text := self.builtin(value, base, name)) is not None:
                 is_bare = base is kind and label not in ("deque", "frozenset", "bytearray")
                 return text if is_bare else f"{label}({text})"
-        return self.instance(label, fields(value), module)
+        return self.instance(label, fields(value), module, name)
 
     def builtin(self, value: Any, base: Any, name: str) -> str | None:
         """Read a value through a built-in or standard-library base type, if `base` is one."""
         if type(base) is type and base in _BRACKETS:
             return self.sequence(value, base, name)
         if base is dict or base is collections.OrderedDict:
-            pairs = (self.pair(key, item) for key, item in base.items(value))
+            pairs = (self.pair(key, item, name) for key, item in _items(value, base))
             return "{" + self.join(pairs, dict.__len__(value)) + "}"
-        if type(base) is type and base in _VIEWS:
-            return f"{type_name(base)}([{self.join(map(self.write, value), len(value))}])"
+        if any(base is view for view in _VIEWS):
+            texts = map(self.write, base.__iter__(value))
+            return f"{type_name(base)}([{self.join(texts, base.__len__(value))}])"
         if base is str or base is bytes or base is bytearray:
             whole: Any = base.__getitem__(value, slice(None, 100_000))
             return self.string(bytes(whole) if base is bytearray else whole, name)
@@ -169,6 +207,11 @@ class _Writer:
             parts = [getattr(base, part) for part in _TIME_PARTS if hasattr(base, part)]
             numbers = ", ".join(str(part.__get__(value)) for part in parts)
             return f"{type_name(base)}({numbers}, tzinfo={self.write(zone)})"
+        if type_name(base) == "array":
+            texts = map(self.write, base.__iter__(value))
+            return f"array([{self.join(texts, base.__len__(value))}])"
+        if base is re.Pattern and type(value.pattern) is not str:  # its `repr` would be called
+            return f"re.compile({self.write(value.pattern)})"
         is_native = type(class_dict(base).get("__repr__")) is types.WrapperDescriptorType
         if type(value) is not base and not is_native:
             return None  # a `__repr__` written in Python would call the subclass's methods
@@ -176,11 +219,14 @@ class _Writer:
 
     def sequence(self, value: Any, base: Any, name: str) -> str:
         size, items = base.__len__(value), base.__iter__(value)
-        names = class_dict(type(value)).get("_fields") if base is tuple else None
+        owners = bases(type(value))[:-2] if base is tuple else ()
+        names = next(filter(None, (class_dict(owner).get("_fields") for owner in owners)), None)
         if type(names) is tuple and len(names) == size and all(type(n) is str for n in names):
             return self.join((f"{n}={self.write(i, n)}" for n, i in zip(names, items)), size)
-        if base is tuple and size == 2 and type(key := tuple.__getitem__(value, 0)) is str:
-            texts = map(self.write, items, (name, key))  # a header and its value
+        if base is tuple and size == 2 and _is_text(key := tuple.__getitem__(value, 0)):
+            # A header and its value, or a user and a password.
+            second = "password" if name.rpartition(".")[2] == "auth" else _inner(name, key)
+            texts = map(self.write, items, (name, second))
         else:
             texts = map(self.write, items, itertools.repeat(name))
         if base is set or base is frozenset:
@@ -194,13 +240,13 @@ class _Writer:
             text += "".join(map(self.write, base.__getitem__(value, slice(-10, None))))
         return _BRACKETS[base][0] + text + _BRACKETS[base][1]
 
-    def pair(self, key: object, item: object) -> str:
-        return f"{self.write(key)}: {self.write(item, key if type(key) is str else '')}"
+    def pair(self, key: object, item: object, name: str) -> str:
+        return f"{self.write(key)}: {self.write(item, _inner(name, key))}"
 
-    def instance(self, label: str, stored: dict[str, Any], module: str) -> str:
+    def instance(self, label: str, stored: dict[str, Any], module: str, name: str) -> str:
         if not stored or module in ("unittest", "_pytest", "asyncio"):
             return f"<{label}>"
-        texts = (f"{name}={self.write(item, name)}" for name, item in stored.items())
+        texts = (f"{key}={self.write(item, _inner(name, key))}" for key, item in stored.items())
         return f"{label}({self.join(texts, len(stored), 'fields')})"
 
     def join(self, texts: Iterator[str], size: int, unit: str = "items") -> str:
@@ -216,19 +262,36 @@ class _Writer:
         return ", ".join(shown)
 
 
-@functools.lru_cache(maxsize=4096)
-def _may_be_secret(name: str) -> bool:
-    return is_secret(name[:100], "a1" * 10)
+def _is_text(value: object) -> bool:
+    return type(value) is str or type(value) is bytes
+
+
+def _decoded(text: Any) -> str:
+    return text.decode(errors="replace") if type(text) is bytes else str(text)
+
+
+def _inner(outer: str, key: object) -> str:
+    """Return the name that an item goes by. Everything in `secrets` is secret."""
+    if outer and names_secret(outer):
+        return outer
+    return _decoded(key)[:100] if _is_text(key) else ""
+
+
+def _items(mapping: Any, base: Any) -> Iterable[tuple[object, object]]:
+    """An OrderedDict hashes its keys to walk them, which may run the user's `__hash__`."""
+    is_safe = base is not dict and dict.__len__(mapping) <= 5000
+    is_safe = is_safe and all(type(key) is int or _is_text(key) for key in dict.keys(mapping))
+    return base.items(mapping) if is_safe else dict.items(mapping)
 
 
 def _is_trusted(kind: type) -> bool:
     module = type_module(kind)
     is_known = module.partition(".")[0].lstrip("_") in _TRUSTED
     # The user's own module may have such a name too, but not the standard library's place.
-    file = (
-        fields(sys.modules[module]).get("__file__") if is_known and module in sys.modules else None
-    )
-    return is_known and (file is None or str(file).startswith(sys.base_prefix))
+    if not is_known or module not in sys.modules:
+        return False
+    file = vars(sys.modules[module]).get("__file__")
+    return file is None or (file.startswith(_LIBRARY) and "-packages" not in file)
 
 
 def _holds_objects(array: Any) -> bool:

@@ -105,10 +105,10 @@ class Briefing:
             "subject": program
             and {
                 "path": os.path.realpath(program.file.path),
-                "source": with_unix_newlines(program.file.text),
-                "line": program.function.node.start_point[0] + 1,
+                **_text(program),
                 "first_line": program.function.span.start_line,
                 "starts": _starts(program, mode),
+                "original": self._program and program is not self._program and _text(self._program),
             },
             "mode": mode,
             "window": job and _window(program, job),
@@ -132,6 +132,11 @@ class Briefing:
         if not self._lab.trusts_tests:
             return Permissions(self._lab.settings.allow).rules(frozenset(), is_strict=True)
         return self._lab.permissions.rules(self._in_text) if job and job.guarded else None
+
+
+def _text(program: Program) -> Message:
+    source = with_unix_newlines(program.file.text)
+    return {"source": source, "line": program.function.node.start_point[0] + 1}
 
 
 def _header(program: Program) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable
 
+from suture.probe.disk import REMOVE
 from suture.runner.process import Message
+from suture.runner.reaper import undo
 from suture.source.functions import functions
 from suture.source.program import Program
 from suture.source.syntax import walk
@@ -24,43 +25,48 @@ _MODULES = {"subprocess": "process", "socket": "network", "requests": "network",
 
 
 class Permissions:
-    def __init__(self, allowed: Iterable[str]) -> None:
-        self._allowed = set(allowed)
-        self._written: set[str] = set()
+    """`lends` lets the user's own lines change a file that is then restored.
+
+    That is sound only while one test process runs at a time.
+    """
+
+    def __init__(self, allowed: Iterable[str], lends: bool = False) -> None:
+        self._allowed, self._lends = set(allowed), lends
+        self._written: dict[str, int] = {}  # the most harm that the suite did to each path
         self._folders: set[str] = set()
-        self._litter: list[str] = []
+        self._littered: str | None = None  # the folder that holds the notes of what to undo
         self.saw_process = False
 
     def learn(self, effect: Message, is_guarded: bool) -> None:
         kind, detail = effect["kind"], effect["detail"]
         if kind == "litter":
-            self._litter.append(detail)
+            self._littered = detail
         elif kind == "effect":
             self.saw_process |= detail == "process"
             if not is_guarded:
                 self._allowed.add(detail)
+        elif kind == "created":
+            self._written[detail] = REMOVE
+            self._folders.add(os.path.dirname(detail))  # its name may differ on the next run
         else:
-            self._written.add(detail)
-            if kind == "created":  # its name may differ on the next run
-                self._folders.add(os.path.dirname(detail))
+            self._written[detail] = max(self._written.get(detail, 0), int(kind))
 
     def rules(self, in_text: frozenset[str], is_strict: bool = False) -> Message:
-        """Unless `is_strict`, what a test does by itself is judged more leniently."""
+        """Unless `is_strict`, the user's own lines are judged more leniently than a candidate's."""
         return {
             "strict": is_strict,
             "allowed": [*self._allowed, *(in_text - {"write"})],
             "creates": "write" in in_text,
-            "written": list(self._written),
+            "lends": self._lends,
+            "written": self._written.copy(),
             "folders": list(self._folders),
         }
 
     def remove_litter(self) -> None:
-        """Remove what candidates created outside the run's folder."""
-        litter, self._litter = self._litter, []
-        for path in sorted(litter, reverse=True):
-            with contextlib.suppress(OSError):
-                is_folder = os.path.isdir(path) and not os.path.islink(path)
-                (os.rmdir if is_folder else os.unlink)(path)
+        """Undo what candidates did outside the run's folder."""
+        folder, self._littered = self._littered, None
+        if folder is not None:
+            undo(folder)
 
 
 def effects_in_text(program: Program) -> frozenset[str]:

@@ -27,6 +27,9 @@ _TRACE_EVENTS = frozenset(
     {"trace", "value", "call", "left", "step", "after", "callee", "type", "traced"}
 )
 
+# A test may send these without end, and so must not hold off its limits with them.
+_FLOODS = _TRACE_EVENTS | {"effect", "secrets"}
+
 
 def absorb(lab: Lab, message: Message, run: Run, is_guarded: bool) -> None:
     """Take in the messages that may come at any time, during collection too."""
@@ -49,7 +52,7 @@ def interrupt(pid: int) -> None:
 
 class MemoryCap:
     def __init__(self, pid: int, allowance: int) -> None:
-        self._pid, self._allowance = pid, allowance
+        self._pid, self.allowance = pid, allowance
         self._checked = time.monotonic()
         self._first: int | None = None
         self.growth = 0
@@ -57,14 +60,24 @@ class MemoryCap:
     def is_exceeded(self) -> bool:
         if time.monotonic() - self._checked < POLL_SECONDS:
             return False
-        import psutil
-
         self._checked = time.monotonic()
-        with contextlib.suppress(psutil.Error):
-            size = psutil.Process(self._pid).memory_info().rss
+        if size := _resident_bytes(self._pid):
             self._first = self._first or size
             self.growth = max(self.growth, size - self._first)
-        return self.growth > _MAX_GROWTH_BYTES + self._allowance
+        return self.growth > _MAX_GROWTH_BYTES + self.allowance
+
+
+def _resident_bytes(pid: int) -> int:
+    """Return 0 if the process has gone."""
+    if sys.platform == "linux":  # which spares every repair the import of psutil
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/statm", "rb") as sizes:
+            return int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        return 0
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).memory_info().rss
+    return 0
 
 
 class Supervisor:
@@ -95,7 +108,7 @@ class Supervisor:
             while True:
                 cancel.check()
                 message = self._process.receive(POLL_SECONDS)
-                if message is None or message["event"] in _TRACE_EVENTS:
+                if message is None or message["event"] in _FLOODS:
                     self._enforce()
                 if message is not None and self._handle(message):
                     return
@@ -112,6 +125,7 @@ class Supervisor:
                 self._run = self._runs[message["index"]]
             case "test":
                 self._begin(self._tests[message["index"]])
+                self._enforce()
             case "reached" if self._planned is not None and not self._interrupted:
                 self._reached = True
                 self._allow(self._planned.seconds)
@@ -128,6 +142,10 @@ class Supervisor:
                 self._run.is_complete = True
             case "finished":
                 self._run.copies = tuple(map(Path, message["copies"]))
+            case "fault" if self._job.guarded:
+                # A candidate can break the probe too, as by lowering the recursion limit.
+                cause = message["text"].strip().rpartition("\n")[2][:200]
+                self._killed_for = self._killed_for or {"kind": "Crash", "message": cause}
             case "ended" | "gone":
                 self.is_gone = message["event"] == "gone"
                 if self._planned is not None:
@@ -139,7 +157,9 @@ class Supervisor:
 
     def _begin(self, planned: Planned) -> None:
         self._planned, self._reached, self._interrupted = planned, False, False
-        self._memory = None
+        # A candidate may leak a little in each test. A whole suite may grow as it always does.
+        if self._job.mode != "tick":
+            self._memory = None
         # Uninstrumented code never says that it was reached.
         is_watched = self._job.mode not in ("plain", "spectrum") and self._job.calls is None
         self._allow(max(self._patience(), planned.seconds) if is_watched else planned.seconds)
@@ -158,7 +178,8 @@ class Supervisor:
         if self._planned is not None:
             # The user's own code may use what it likes until it reaches the function.
             allowance = 0 if self._job.guarded or self._reached else 3 * _MAX_GROWTH_BYTES
-            self._memory = self._memory or MemoryCap(self._pid, allowance + 2 * self._lab.growth)
+            self._memory = self._memory or MemoryCap(self._pid, 0)
+            self._memory.allowance = allowance + 2 * self._lab.growth
             if self._memory.is_exceeded():
                 self._kill({"kind": "Crash", "message": "its memory kept growing, past 1 GB"})
         if time.monotonic() < self._deadline:
