@@ -86,7 +86,12 @@ def run_task(task: Task, shown: str, timeout: float, python: str) -> Result:
         if not report["patch"]:
             return Result(*outcome)
         diff, warnings = report["patch"]["diff"], tuple(report["patch"]["warnings"])
-        subprocess.run(["git", "apply", "-"], input=diff.encode(), cwd=folder, check=True)
+        subprocess.run(
+            ["git", "apply", "--whitespace=nowarn", "-"],
+            input=diff.encode(),
+            cwd=folder,
+            check=True,
+        )
         passes, cold_seconds = _plain_pytest(folder, python)
         passes_full = passes
         if shown != "test":
@@ -133,6 +138,7 @@ def plot(results: list[Result], path: Path) -> None:
     ticks = [tick for tick in (0.5, 1, 2, 3, 5, 10, 20, 30, 60, 180) if start <= tick <= limit]
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.minorticks_off()
+    axes.locator_params(axis="y", integer=True)
     axes.set(xlim=(start, limit), ylim=(0, len(results)))
     axes.set_xlabel("Seconds from the command to a verified patch")
     axes.set_ylabel(f"Tasks repaired, of {len(results)}")

@@ -11,6 +11,7 @@ from suture.proposers.edits.clues import is_crash
 from suture.proposers.edits.neighbours import Neighbours
 from suture.proposers.edits.proposals import Pairs, Proposal, Proposals
 from suture.proposers.workbench import Workbench
+from suture.repair.challenge.doubts import checks
 from suture.search.policies import FRESH, Arm, Rex
 from suture.search.tree import ROOT, Node, Tree
 from suture.source.fingerprint import fingerprint
@@ -23,7 +24,7 @@ MAX_DEPTH = 3
 SLACK = 0.5
 # Better children that one node may add to the tree, beside any that is the best so far.
 PARTIALS_KEPT = 6
-PAIR_COST = 1.5
+SECOND_EDIT_COST, PAIR_COST = 1.8, 1.8
 FIRST_BATCH, LARGEST_BATCH = 8, 32
 # Where each candidate needs its own process, a batch would only delay the answer.
 SLOW_CANDIDATE_SECONDS, SLOW_BATCH = 0.15, 2
@@ -31,7 +32,7 @@ SLOW_CANDIDATE_SECONDS, SLOW_BATCH = 0.15, 2
 RETRIES, CANDIDATES_PER_RETRY = 4, 400
 # Rivals are sought this far above the best patch's cost, and longer where few calls check it.
 RIVAL_MARGIN = 2.5
-RIVAL_CANDIDATES = 900
+FEWEST_RIVALS_TRIED, MOST_RIVALS_TRIED = 24, 1000
 RIVAL_SECONDS = 3.0
 
 
@@ -87,10 +88,12 @@ class EditSearch:
             return True
         tried, when = self._first_pass = self._first_pass or (self._tried, time.monotonic())
         best = min(passing, key=lambda node: node.cost)
+        calls = checks(self._workbench, passing[0], self._tree[ROOT].score.failures)
+        allowance = max(MOST_RIVALS_TRIED / calls**1.5, FEWEST_RIVALS_TRIED)
         return (
             frontier <= best.cost + RIVAL_MARGIN
             and time.monotonic() - when < RIVAL_SECONDS
-            and self._tried - tried < RIVAL_CANDIDATES / self._checks(passing[0])
+            and self._tried - tried < allowance
         )
 
     def _passing(self) -> list[Node]:
@@ -98,12 +101,6 @@ class EditSearch:
 
     def _frontier(self) -> float:
         return min(arm.next_cost() for arm in self._arms)
-
-    def _checks(self, node: Node) -> int:
-        """Return at least how many calls from tests a patch has satisfied."""
-        failures = self._tree[ROOT].score.failures
-        calls = self._workbench.trace(node.candidate, failures[0].test).calls if failures else ()
-        return max(node.score.total - 1 + sum(call.depth == 0 for call in calls), 1)
 
     def _adopt_promising_nodes(self) -> None:
         """Any node that does better than the original may be one edit short, a model's too."""
@@ -113,7 +110,7 @@ class EditSearch:
                 self._considered.add(node.id)
                 if floor < node.score.rate < 1 and node.depth < MAX_DEPTH:
                     gain = (node.score.rate - floor) / (1 - floor)
-                    self._arms.append(_Arm(node.id, 1.2 + 0.5 * node.cost - 1.5 * gain))
+                    self._arms.append(_Arm(node.id, SECOND_EDIT_COST + node.cost / 2 - 2 * gain))
 
     def _refine(self, arm: _Arm, frontier: float) -> list[Node]:
         if arm.source is None:

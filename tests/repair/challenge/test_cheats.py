@@ -116,3 +116,9 @@ def test_a_boundary_is_honest_and_a_test_s_own_number_is_not(guard, cheats):
     tests = "same(f(0, 0), 1)\nsame(f(2, 2), 4)\nsame(f(7, 2), 49)"
     why = verdict(f"{guard}\nreturn a - b", "def f(a, b):\n    return a - b", tests, "def f(a, b):")
     assert bool(why) == cheats
+
+
+def test_correcting_an_existing_special_case_is_no_cheat():
+    source = "def f(day):\n    if day == 2:\n        return 50\n    return day"
+    body = "if day == 6:\n    return 50\nreturn day"
+    assert verdict(body, source, "same(f(6), 50)", "def f(day):") is None

@@ -119,6 +119,27 @@ def test_a_long_shot_says_so_and_a_cheat_is_left_out():
     assert "by chance" in only.warnings[0]
 
 
+@pytest.mark.parametrize(("tests", "warns"), [(1, True), (6, False)])
+def test_an_uncommon_edit_needs_more_tests_to_be_trusted(tests, warns):
+    checks = "".join(f"same(f({n}), {n + 1})\n" for n in range(tests))
+    workbench = LocalWorkbench("def f(a):\n    return a", checks)
+    [only] = contenders(workbench, workbench.add("def f(a):\n    return a + 1", "edit", 5))
+    assert bool(only.warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [
+        ("tax < 0", "tax < -9", "no test reaches line 6 any more"),
+        ('if tax < 0:\n            raise ValueError("tax")\n        ', "", "removes a branch"),
+    ],
+)
+def test_code_that_an_edit_switches_off_or_removes_gives_a_warning(old, new, warning):
+    workbench = LocalWorkbench(FIXED, "same(f([2], -1), 1)")
+    [only] = contenders(workbench, workbench.add(FIXED.replace(old, new), "edit", 3))
+    assert [warning in each for each in only.warnings] == [True]
+
+
 @pytest.mark.parametrize(
     ("head", "body", "pure"),
     [

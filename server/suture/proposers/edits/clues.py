@@ -69,6 +69,10 @@ class Clues:
     def type_of(self, name: str) -> str | None:
         return self._types.get(name)
 
+    def assume(self, name: str, kind: str | None) -> None:
+        if kind not in (None, "NoneType"):
+            self._types.setdefault(name, str(kind))
+
     def attributes(self, name: str) -> tuple[str, ...]:
         return self._attributes[name][1] if name in self._attributes else ()
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from suture.proposers.edits.parsing import FunctionNode, statements_in, suites
-from suture.proposers.edits.precedence import ATOM, binding, needed_binding
+from suture.proposers.edits.precedence import ATOM, TUPLE, binding, needed_binding
 
 Splice = tuple[int, int, str]  # text[start:end] becomes the string
 
@@ -85,15 +85,15 @@ class Code:
         """Put another expression in a node's place, with parentheses only where needed."""
         span, outer, parent = self.span(node), self.outer_span(node), self.parent[node]
         level = binding(text)
-        if isinstance(node, ast.GeneratorExp) and span[1] == self.span_end(parent):
+        in_call = isinstance(node, ast.GeneratorExp) and isinstance(parent, ast.Call)
+        if in_call and span[1] == self.span(parent)[1]:
             return (*span, f"({text})")  # its parentheses are the call's
-        if outer != span:
+        if outer != span and self.text[outer[0] : outer[1]] in text and level > TUPLE:
+            span = outer  # the new text has taken the parentheses along
+        elif outer != span:
             plain = level == ATOM and self.text[outer[0] - 1] in " ([" and "\n" not in text
             return (*outer, text) if plain else (*span, text)
         return (*span, text if level >= needed_binding(node, parent) else f"({text})")
-
-    def span_end(self, node: ast.AST) -> int | None:
-        return self.span(node)[1] if isinstance(node, ast.Call) else None
 
     def exchange(self, first: ast.AST, second: ast.AST) -> tuple[Splice, Splice]:
         return self.replace(first, self.source(second)), self.replace(second, self.source(first))

@@ -40,6 +40,24 @@ _DISPLAYS: dict[type, str] = {
 }
 
 
+def infer_variables(nodes: list[ast.AST], clues: Clues) -> None:
+    """Fill in what the trace didn't see: comprehensions' variables, and those past a crash."""
+    for node in nodes:
+        match node:
+            case ast.For(target=target, iter=items) | ast.comprehension(target=target, iter=items):
+                match target, items:
+                    case ast.Name(id=name), _:
+                        clues.assume(name, item_type(items, clues))
+                    case (
+                        ast.Tuple(elts=[ast.Name(id=index), ast.Name(id=name)]),
+                        ast.Call(func=ast.Name(id="enumerate"), args=[inner, *_]),
+                    ):
+                        clues.assume(index, "int")
+                        clues.assume(name, item_type(inner, clues))
+            case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                clues.assume(name, infer_type(value, clues))
+
+
 def infer_type(node: ast.AST, clues: Clues) -> str | None:
     if name := dotted(node):
         return clues.type_of(name)
@@ -59,20 +77,29 @@ def infer_type(node: ast.AST, clues: Clues) -> str | None:
         case ast.Subscript(value=owner, slice=ast.Slice()):
             return infer_type(owner, clues)
         case ast.Subscript(value=owner):
-            return _item_type(owner, clues)
+            return item_type(owner, clues)
         case ast.Call(func=ast.Name(id="abs" | "round" | "pow"), args=[first, *_]):
             return infer_type(first, clues)
         case ast.Call(func=ast.Name(id="min" | "max" | "sum"), args=[first, *rest]):
-            found = infer_type(first, clues) if rest else _item_type(first, clues)
+            found = infer_type(first, clues) if rest else item_type(first, clues)
             return found or ("int" if callee_name(node) == "sum" else None)
         case ast.Call():
             return _RESULTS.get(callee_name(node))
     return _DISPLAYS.get(type(node))
 
 
-def _item_type(owner: ast.AST, clues: Clues) -> str | None:
-    if infer_type(owner, clues) == "str":
+def item_type(owner: ast.AST, clues: Clues) -> str | None:
+    if infer_type(owner, clues) == "str" or "split" in callee_name(owner):
         return "str"
+    match owner:
+        case ast.Call(func=ast.Name(id="range")):
+            return "int"
+        case ast.Call(func=ast.Name(id="sorted" | "reversed" | "list" | "set"), args=[inner]):
+            return item_type(inner, clues)
+        case ast.Subscript(value=inner, slice=ast.Slice()):
+            return item_type(inner, clues)
+        case ast.ListComp(elt=item) | ast.GeneratorExp(elt=item):
+            return infer_type(item, clues)
     for value in clues.values(dotted(owner) or ""):
         if value and isinstance(value, list | tuple | set | dict):
             return type(next(iter(value.values() if isinstance(value, dict) else value))).__name__

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from suture.proposers.edits.clues import Clues
 from suture.proposers.edits.code import Code
-from suture.proposers.edits.inference import infer_type
+from suture.proposers.edits.inference import infer_type, infer_variables
 from suture.proposers.edits.neighbours import Neighbours
 from suture.proposers.edits.parsing import FUNCTIONS, dotted, parameters
 from suture.proposers.edits.precedence import ATOM
@@ -37,6 +37,7 @@ class Scope:
         self.locals = {*self.parameters, *(n.id for n in self.names if _is_store(n))}
         self.locals |= {node.arg for node in code.nodes if isinstance(node, ast.arg)}
         self._types: dict[ast.AST, str | None] = {}
+        infer_variables(code.nodes, clues)
 
     def type_of(self, node: ast.AST) -> str | None:
         if node not in self._types:

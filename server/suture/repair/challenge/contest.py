@@ -11,6 +11,7 @@ from suture.proposers.edits.parsing import parameters, parse_function
 from suture.proposers.edits.site import read_names, stored_names
 from suture.proposers.workbench import Outcome, Workbench
 from suture.repair.challenge.cheats import cheat_in
+from suture.repair.challenge.doubts import doubts
 from suture.repair.challenge.inputs import varied_inputs
 from suture.repair.challenge.purity import is_pure
 from suture.repair.challenge.trimming import trimmed
@@ -31,7 +32,6 @@ CHANGE_COST, BREAK_COST = 0.8, 4.0
 DOUBT_MARGIN = 2.5
 # Closer still, a rival is worth a warning even where the two can't be compared.
 TIE_MARGIN = 0.5
-LONG_SHOT_COST = 7.0
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,7 @@ def challenge(
         rivals = [e for e in entries if e is not entry and e.cost <= entry.cost + DOUBT_MARGIN]
         warnings = (
             _disagreement(workbench, entry, rivals, inputs),
-            _unrun_change(workbench, entry.candidate),
-            _long_shot(entry.node),
+            *doubts(workbench, entry.node, entry.candidate, failures),
         )
         contenders.append(Contender(entry.node, entry.candidate, tuple(filter(None, warnings))))
     return contenders
@@ -166,12 +165,6 @@ def _disagreement(
     return None
 
 
-def _long_shot(node: Node) -> str | None:
-    if node.origin != "edit" or node.cost < LONG_SHOT_COST:
-        return None
-    return "This is an unusual edit, found after many others failed, so it may pass by chance."
-
-
 def _name(entry: _Entry) -> str:
     if entry.node.origin == "edit":
         return entry.node.summary or "a built-in edit"
@@ -187,25 +180,3 @@ def _result(outcome: Outcome) -> str:
 def _call_text(workbench: Workbench, call: Mapping[str, str]) -> str:
     arguments = ", ".join(f"{name}={text}" for name, text in call.items())
     return f"{workbench.program.function.short_name}({arguments})"
-
-
-def _unrun_change(workbench: Workbench, candidate: Candidate) -> str | None:
-    program = workbench.program
-    changed, shift = set[int](), 0
-    for hunk in hunks(program.function.text, candidate.text):
-        old = {line.strip() for line in program.function.text.split("\n")[hunk.start : hunk.end]}
-        rows = enumerate(hunk.lines, hunk.start + shift)
-        changed |= {row for row, line in rows if line.strip() not in old or len(hunk.lines) == 1}
-        shift += len(hunk.lines) - (hunk.end - hunk.start)
-    unrun = workbench.unrun_blocks(candidate) if changed else []
-    if not unrun:
-        return None
-    patched = program.patched(candidate)
-    lines = sorted(
-        {line for index in unrun for line in patched.blocks[index].span.lines}
-        & {row + patched.function.span.start_line for row in changed}
-    )
-    if not lines:
-        return None
-    where = f"line {lines[0]}" if len(lines) == 1 else f"lines {', '.join(map(str, lines))}"
-    return f"The patch changes code that no test runs ({where} once it is applied)."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -27,7 +28,7 @@ def tabulates(
     workbench: Workbench, old: FunctionNode, patch: ast.Module, failures: Sequence[Failure]
 ) -> str | None:
     tests = _Tests(workbench, failures)
-    known = _Known(workbench, old)
+    known = _Known(workbench, old, patch)
     for pins, outcome in _branches(patch):
         fresh = [(subject, value) for subject, value in pins if not known.explains(subject, value)]
         answer = _answer(outcome)
@@ -98,12 +99,15 @@ class _Tests:
 class _Known:
     """What the user's own module says, which an honest patch may repeat."""
 
-    def __init__(self, workbench: Workbench, old: FunctionNode) -> None:
+    def __init__(self, workbench: Workbench, old: FunctionNode, patch: ast.Module) -> None:
+        self._pinned_before, self._pinned_now = _pinned(old), _pinned(patch)
         self._module = workbench.program.file.text
         self._old = old
 
     def explains(self, subject: ast.AST, value: object) -> bool:
-        """Whether a value is named there, or is one more case of an existing dispatch."""
+        """Whether a value is named there, corrects another, or extends an existing dispatch."""
+        if self._pinned_now[ast.dump(subject)] <= self._pinned_before[ast.dump(subject)]:
+            return True
         return (_is_specific(value) and self.mentions(value)) or any(
             ast.dump(other) == ast.dump(subject)
             and (other_value == value or (_is_case(other_value) and _is_case(value)))
@@ -136,6 +140,10 @@ def _branches(tree: ast.AST) -> Iterator[tuple[list[tuple[ast.AST, object]], ast
                 pattern = plain_value(ast.unparse(case.pattern))
                 if pattern is not UNKNOWN:
                     yield [(node.subject, _frozen(pattern))], case.body[-1]
+
+
+def _pinned(tree: ast.AST) -> Counter[str]:
+    return Counter(ast.dump(subject) for pins, _ in _branches(tree) for subject, _ in pins)
 
 
 def _pins(test: ast.AST) -> Iterator[tuple[ast.AST, object]]:

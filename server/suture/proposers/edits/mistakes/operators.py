@@ -107,6 +107,8 @@ def wrong_operands(site: Site) -> Iterator[Edit]:
                 cost = 2.7 if unit else 3.7 + 0.4 * (kept is node.right)
                 cost += 0.8 * isinstance(dropped, ast.BinOp | ast.Call)
                 yield edit(cost, "extra term", code.replace(node, code.source(kept)))
+            if isinstance(node.left, ast.BinOp):
+                yield edit(5.6, "extra terms", code.replace(node, code.source(node.left.left)))
         elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
             yield edit(4.4, "operands swapped", *code.exchange(node.left, node.comparators[0]))
 

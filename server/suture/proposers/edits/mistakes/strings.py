@@ -72,6 +72,9 @@ def wrong_string(site: Site) -> Iterator[Edit]:
         if isinstance(parent, ast.Compare):
             seen = [v for v in site.clues.values(dotted(parent.left) or "") if isinstance(v, str)]
             options |= {new: 4.0 for new in seen if likeness(old, new) > 0.7}
+        if _is_character_set(site, node):
+            options |= {old + extra: 6.2 for extra in _characters_seen(site) if extra not in old}
+            options |= {old.replace(extra, ""): 5.8 for extra in old[:12] if len(old) > 1}
         for new, cost in options.items():
             if new != old:
                 yield edit(cost, "wrong text", _rewritten(site, node, new))
@@ -98,6 +101,19 @@ def wrong_pattern(site: Site) -> Iterator[Edit]:
                     for found in re.finditer(slip, quoted[2]):
                         splice = start + found.start(), start + found.end(), found.expand(new)
                         yield edit(4.6, "wrong pattern", splice)
+
+
+def _is_character_set(site: Site, node: ast.Constant) -> bool:
+    match parent := site.code.parent[node]:
+        case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[members]):
+            return members is node
+    return callee_name(parent).endswith("strip")
+
+
+def _characters_seen(site: Site) -> list[str]:
+    values = (value for name in site.variables() for value in site.clues.values(name))
+    characters = dict.fromkeys("".join(value for value in values if isinstance(value, str)))
+    return sorted(characters, key=str.isalnum)[:12]
 
 
 def _rewritten(site: Site, node: ast.Constant, value: str) -> Splice:
