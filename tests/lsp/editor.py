@@ -234,6 +234,11 @@ class Editor:
     async def until(self, condition):
         return await until(condition, lambda: f"{self.state} {self.messages}")
 
+    async def during_run(self, condition):
+        """Like `until`, but fail at once if the run ends in an error."""
+        await self.until(lambda: condition() or self.state.get("status") == "error")
+        assert self.state.get("status") != "error", self.state["message"]
+
     async def told(self, words):
         return await self.until(lambda: next((m for m in self.messages if words in m), None))
 

@@ -21,7 +21,7 @@ async def held(editor, gate):
     """Start a repair that can't finish, and return its processes."""
     gate.shut()
     await editor.choose("stats.py", FAULT, "Repair this function")
-    await editor.until(gate.reached)
+    await editor.during_run(gate.reached)
     processes = editor.process.children(recursive=True)
     assert len(processes) >= 2
     return processes

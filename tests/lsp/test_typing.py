@@ -13,7 +13,7 @@ async def test_buffers_are_tested_and_typing_above_moves_everything(editor, proj
     editor.open("test_stats.py", TESTS)
     gate.shut()
     await editor.choose("stats.py", FAULT, "Repair this function")
-    await editor.until(gate.reached)
+    await editor.during_run(gate.reached)
     assert "Cancel" in await editor.lenses("stats.py")
     editor.type("stats.py", "SCALE", "# 😀\nSCALE")
     await editor.hover("stats.py", FAULT)
@@ -34,7 +34,7 @@ async def test_buffers_are_tested_and_typing_above_moves_everything(editor, proj
 async def test_an_edit_inside_ends_the_search(editor, gate):
     gate.shut()
     await editor.choose("stats.py", FAULT, "Repair this function")
-    await editor.until(gate.reached)
+    await editor.during_run(gate.reached)
     editor.type("stats.py", "sorted(values)", "sorted(values) ")
     await editor.until(lambda: editor.state["status"] == "withdrawn")
     [reports] = editor.client.progress_reports.values()

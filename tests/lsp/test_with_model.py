@@ -127,7 +127,7 @@ async def test_cancel_hangs_up_on_a_silent_endpoint(editor):
     with ScriptedModel(lambda prompt: Silence()) as model:
         use(editor, model, strategy="ldb")
         await editor.choose("stats.py", FAULT, "Repair this function")
-        await editor.until(lambda: model.requests and editor.marks("stats.py"))
+        await editor.during_run(lambda: model.requests and editor.marks("stats.py"))
         assert editor.marks("stats.py")[0] == ("suspect", FAULT)
         processes = editor.process.children(recursive=True)
         await editor.choose("stats.py", FAULT, "Cancel repair")
