@@ -4,33 +4,45 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
-from suture.evidence import Execution, Trace, Verdict, shown_values
+from suture.evidence import Execution, Failure, Trace, Verdict, shown_values
 from suture.repair.suite import Suite
 from suture.repair.wording import count
+from suture.source.blocks import Block
 from suture.source.program import Program
+from suture.source.syntax import walk
 
 MAX_MARKS = 3
 # Ochiai ties often, above all with one failing test. These weigh what the trace adds to it.
-_RAISED, _IN_LAST_CALL, _ONLY_IN_LAST_CALL, _WORKS = 0.5, 0.15, 0.15, 0.05
+_FAILED_HERE = 0.5
+_MADE_THE_VALUE = _IN_LAST_CALL = _ONLY_IN_LAST_CALL = _SIZE = 0.25
+_LARGE_TOKENS = 40
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_PROSE = re.compile(r"""("{3}|'{3}|["'])(?:\\.|(?!\1)[^\\])*\1|#[^\n]*""", re.DOTALL)
+_FINAL_STEPS = 60
 
 
 def suspicion(program: Program, suite: Suite, trace: Trace) -> list[float]:
     """Return a score from 0 to 1 for each block."""
-    failed, passed = _spectrum(suite)
-    last, earlier = _blocks_by_call(trace)
-    origins = _exception_blocks(program, suite, trace)
+    failed, passed = _spectrum(suite, "failed"), _spectrum(suite, "passed")
+    last_call = _last_call(trace)
+    last = {execution.block for execution in last_call}
+    steps = {execution.step for execution in last_call}
+    earlier = {execution.block for execution in trace.executions if execution.step not in steps}
+    origins, maker = _origins(program, suite, trace), _maker(trace, last_call)
     scores = []
     for block in program.blocks:
         index = block.index
         ran = failed[index] + passed[index]
         ochiai = failed[index] / math.sqrt(len(suite.failing) * ran) if failed[index] else 0.0
-        weight = 1 + _RAISED * (index in origins) + _IN_LAST_CALL * (index in last)
+        weight = 1 + _FAILED_HERE * (index in origins) + _MADE_THE_VALUE * (index == maker)
+        weight += _IN_LAST_CALL * (index in last)
         weight += _ONLY_IN_LAST_CALL * (index in last and bool(earlier) and index not in earlier)
         # Of blocks that always run together, the one that does the most is likeliest to be wrong.
-        weight += _WORKS * min(len(block.names) + len(block.span.lines), 12) / 12
+        weight += _SIZE * min(len(_TOKEN.findall(_code(program, block))) / _LARGE_TOKENS, 1)
         scores.append(ochiai * weight)
     top = max(scores, default=0.0) or 1.0
     return [score / top for score in scores]
@@ -38,69 +50,104 @@ def suspicion(program: Program, suite: Suite, trace: Trace) -> list[float]:
 
 def suspect_marks(program: Program, suite: Suite, trace: Trace) -> tuple[Verdict, ...]:
     scores = suspicion(program, suite, trace)
-    failed, passed = _spectrum(suite)
     latest = {execution.block: execution for execution in trace.executions}
-    origins = _exception_blocks(program, suite, trace)
+    reasons = _origins(program, suite, trace)
+    if (maker := _maker(trace, _last_call(trace))) is not None:
+        reasons.setdefault(maker, "the value that the test rejects first appears here")
     seen = [b for b in program.blocks if scores[b.index] and (b.index in latest or not latest)]
     marks = []
     for block in sorted(seen, key=lambda block: -scores[block.index])[:MAX_MARKS]:
         execution = latest.get(block.index)
         before, after = shown_values(trace, execution) if execution else ({}, {})
-        explanation = (
-            f"ran in {failed[block.index]} of {count(len(suite.failing), 'failing test')}"
-            f" and {passed[block.index]} of {len(suite.scored) - len(suite.failing)} passing"
-        )
-        if block.index in origins:
-            explanation = f"{origins[block.index]}; {explanation}"
-        marks.append(
-            Verdict("suspect", block.span, trace.test, before, after, explanation, trace.failure)
-        )
+        text = "; ".join(filter(None, (reasons.get(block.index), _who_ran(suite, block.index))))
+        marks.append(Verdict("suspect", block.span, trace.test, before, after, text, trace.failure))
     return tuple(marks)
 
 
-def _spectrum(suite: Suite) -> tuple[Counter[int], Counter[int]]:
-    failed, passed = Counter[int](), Counter[int]()
-    for test in suite.scored:
-        result = suite.baseline[test]
-        (failed if result.outcome == "failed" else passed).update(result.blocks)
-    return failed, passed
+def _spectrum(suite: Suite, outcome: str) -> Counter[int]:
+    results = (suite.baseline[test] for test in suite.scored)
+    return Counter(block for r in results if r.outcome == outcome for block in r.blocks)
 
 
-def _blocks_by_call(trace: Trace) -> tuple[set[int], set[int]]:
+def _who_ran(suite: Suite, block: int) -> str:
+    parts = []
+    for outcome, noun in (("failed", "failing test"), ("passed", "passing test")):
+        results = [r for test in suite.scored if (r := suite.baseline[test]).outcome == outcome]
+        ran, total = sum(block in result.blocks for result in results), len(results)
+        if total == 1:
+            parts.append(f"{'in' if ran else 'not in'} the {noun}")
+        elif total:
+            share = "all" if ran == total else f"{ran:,} of" if ran else "none of"
+            parts.append(f"in {share} {count(total, noun)}")
+    return f"ran {' and '.join(parts)}"
+
+
+def _code(program: Program, block: Block) -> str:
+    """Comments and the words in strings say nothing of how much a block does."""
+    return _PROSE.sub(lambda found: "''" if found[1] else "", program.block_text(block))
+
+
+def _last_call(trace: Trace) -> list[Execution]:
     """A test usually fails on its last call, so its earlier calls are passing runs of a kind."""
     outermost = {call.index: call.outermost for call in trace.calls}
     final = max(outermost.values(), default=0)
-    last, earlier = set[int](), set[int]()
-    for execution in trace.executions:
-        (last if outermost.get(execution.call) == final else earlier).add(execution.block)
-    return last, earlier
+    return [execution for execution in trace.executions if outermost.get(execution.call) == final]
 
 
-def _exception_blocks(program: Program, suite: Suite, trace: Trace) -> dict[int, str]:
+def _maker(trace: Trace, last_call: list[Execution]) -> int | None:
+    """Return the block that computed the wrong result, which later ones only hand on."""
+    actual = trace.failure and trace.failure.actual
+    result = last_call[-1].after.get("return") if last_call else None
+    if result is None or result.text != actual:
+        return None
+    return next((e.block for e in reversed(last_call) if result not in e.before.values()), None)
+
+
+def _origins(program: Program, suite: Suite, trace: Trace) -> dict[int, str]:
     """Return the blocks where a failure arose, with a few words on each."""
-    path, found = Path(os.path.realpath(program.file.path)), {}
-    for test in suite.failing:
-        failure = suite.baseline[test].as_failure()
-        lines = [frame.line for frame in failure.frames if frame.path == path]
-        inside = [line for line in lines if line in program.function.span.lines]
-        blocks = [b.index for b in program.blocks if inside and inside[-1] in b.span.lines]
-        raising = [e.block for e in trace.executions if _raised(e) and e.block in blocks]
-        if blocks and failure.kind == "Timeout":
-            found.update(
-                dict.fromkeys(_endless_loop(program, trace), "the run never left this loop")
-            )
-            if not found:
-                found[blocks[0]] = "the run was stuck here"
-        elif blocks:
-            found[raising[-1] if raising else blocks[0]] = f"{failure.kind} arose here"
+    found: dict[int, str] = {}
+    if trace.failure is not None and trace.failure.kind == "Timeout" and trace.executions:
+        loop = _endless_loop(program, trace)
+        if loop is None:
+            return {trace.executions[-1].block: "the run was stuck here"}
+        return {loop: "the run never left this loop"}
+    for failure in (suite.baseline[test].as_failure() for test in suite.failing):
+        blocks = _blocks_in_traceback(program, failure) if failure.kind != "Timeout" else []
+        raising = [e for e in trace.executions if "raise" in e.after and e.block in blocks]
+        if not blocks:
+            continue
+        origin = raising[-1].block if raising else blocks[0]
+        found.setdefault(origin, f"{failure.kind} arose here")
+        # A lone `raise` does as it is told. What is in doubt is the condition that led to it.
+        if raising and _code(program, program.blocks[origin]).split()[:1] == ["raise"]:
+            own = [e for e in trace.executions if e.call == raising[-1].call]
+            for guard in [e.block for e in own if e.step == raising[-1].step - 1]:
+                found.setdefault(guard, f"this led to the {failure.kind}")
     return found
 
 
-def _raised(execution: Execution) -> bool:
-    return "raise" in execution.after
+def _blocks_in_traceback(program: Program, failure: Failure) -> list[int]:
+    """Return the blocks on the function's innermost line of the traceback."""
+    path = Path(os.path.realpath(program.file.path))
+    lines = [frame.line for frame in failure.frames if frame.path == path]
+    inside = [line for line in lines if line in program.function.span.lines]
+    return [block.index for block in program.blocks if inside and inside[-1] in block.span.lines]
 
 
-def _endless_loop(program: Program, trace: Trace) -> list[int]:
-    """Return the header of the outermost loop that was still turning at the end."""
-    turns = Counter(execution.block for execution in trace.executions[-60:])
-    return sorted(block for block, times in turns.items() if times > 2)[:1]
+def _endless_loop(program: Program, trace: Trace) -> int | None:
+    """Return the header of a loop around where the run ended. `while` is likelier than `for`."""
+    if trace.steps < _FINAL_STEPS:
+        return None
+    syntax, lines = program.function.syntax, set[int]()
+    for execution in trace.executions[-_FINAL_STEPS:]:
+        lines.add(program.blocks[execution.block].span.start_line)
+    loops = [
+        (node.type, syntax.span(node))
+        for node in walk(program.function.node)
+        if node.type in ("while_statement", "for_statement")
+    ]
+    around = [(kind, span) for kind, span in reversed(loops) if lines.issubset(span.lines)]
+    if not around:
+        return None
+    _, span = min(around, key=lambda loop: loop[0] != "while_statement")
+    return next((b.index for b in program.blocks if b.span.start_line == span.start_line), None)
