@@ -18,6 +18,7 @@ from suture.repair.locate.nothing import nothing_to_locate
 from suture.repair.locate.ranking import gather_signals, rank
 from suture.repair.locate.scope import Scope, find_scope, uncollected
 from suture.repair.locate.survey import Survey
+from suture.runner import spares
 from suture.runner.jobs import Collection
 from suture.runner.lab import Lab
 from suture.runner.rig import Rig
@@ -50,6 +51,7 @@ def locate(lab: Lab, request: Request, cancel: Cancel) -> Located | Report:
     """A report says why there is nothing to locate."""
     with _collected(lab, request, cancel) as (rig, collection, catalog):
         scope = find_scope(request, collection, catalog)
+        spares.start_spare(lab.project)  # for the repair that follows
         survey = Survey(rig, collection, catalog, cancel)
         located = _first_located(survey, scope, collection, catalog)
         cancel.check()

@@ -1,0 +1,50 @@
+import sys
+
+from suture.probe import spectrum
+from suture.probe.places import Places
+from suture.repair.locate.catalog import Catalog, Place
+from suture.repair.locate.footprints import below, footprints
+
+SOURCE = """\
+def leaf(x):
+    if x < 0:
+        return -x
+    return x
+
+def total(xs):
+    return sum(leaf(x) for x in xs)
+
+def check(xs):
+    total([1])
+    total(xs)
+"""
+
+
+def observe(folder, values):
+    path, names = folder / "m.py", {}
+    path.write_text(SOURCE)
+    exec(compile(SOURCE, str(path), "exec"), names)
+    earlier = sys.gettrace()
+    with spectrum.Spectrum(Places([str(folder)]), "check") as watched:
+        names["check"](values)
+    assert sys.gettrace() is earlier
+    ran = footprints(Catalog(folder, {}, frozenset()), watched.summary())
+    return ran, Place(path, 1), Place(path, 6)
+
+
+def test_paths_callers_and_the_lines_of_the_test(tmp_path):
+    ran, leaf, total = observe(tmp_path, [-1])
+    assert ran[leaf].arcs == {(0, 2), (2, 4), (4, 0), (2, 3), (3, 0)}
+    assert (ran[leaf].test_lines, ran[leaf].newest, ran[total].newest) == ({10, 11}, 11, 10)
+    assert below(ran, total) == {leaf: 1}
+
+
+def test_a_hot_function_is_left_alone(tmp_path):
+    ran, leaf, _ = observe(tmp_path, [1] * 5000 + [-1])
+    assert ran[leaf].lines == {2, 4}
+
+
+def test_a_long_test_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(spectrum, "_MAX_CALLS", 50)
+    ran, leaf, _ = observe(tmp_path, [1] * 100 + [-1])
+    assert ran[leaf].lines == {2, 4}
