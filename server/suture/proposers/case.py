@@ -16,6 +16,7 @@ from suture.search.tree import ROOT, Node
 from suture.source.program import Program
 
 MAX_OTHER_FAILURES = 3
+_LONG_VALUE = 60  # characters
 _ENDINGS = {"return": "returns", "yield": "yields", "raise": "raises"}
 
 
@@ -27,6 +28,7 @@ class Case:
     failure: Failure | None
     trace: Trace
     other_failures: tuple[Failure, ...]
+    traceback: tuple[str, ...]
     suspicion: Sequence[float]  # for each of `program.blocks`
     background: tuple[Section, ...]  # the same for every question, so servers can cache it
 
@@ -52,8 +54,8 @@ class Case:
         full = describe_failure(self.failure)
         if calls := failing_calls(self.trace):
             full += f"\nThe last call: {_describe_call(calls[-1])}"
-        if place := self._raising_line():
-            full += f"\nRaised at: {place}"
+        if self.traceback:
+            full += "\nTraceback, innermost last:\n" + "\n".join(self.traceback)
         brief = f"{self.failure.test} fails with {self.failure.kind}."
         others = [describe_failure(other, 3) for other in self.other_failures[:MAX_OTHER_FAILURES]]
         if self.node.score.broke:
@@ -72,40 +74,29 @@ class Case:
         calls = {call.index: call for call in self.trace.calls}
         rows: list[str] = []
         previous: Execution | None = None
-        entered = set()
+        entered, told = set[int](), dict[str, str]()
         for label, execution in zip(labels, executions, strict=True):
             if previous and (skipped := execution.step - previous.step - 1) > 0:
                 rows.append(f"({skipped:,} more blocks ran here)")
             call = calls.get(execution.call)
             if call and (previous is None or previous.call != call.index):
-                again = call.index in entered
-                rows.append(
-                    f"Back in {_invocation(call)}:" if again else f"In {_invocation(call)}:"
-                )
+                start = "Back in" if call.index in entered else "In"
+                rows.append(f"{start} {_invocation(call, told)}:")
                 entered.add(call.index)
-            rows.append(f"{label}\n{self.block(execution)}")
+            rows.append(f"{label}\n{self.block(execution, told)}")
             previous = execution
         return "\n".join(rows)
 
-    def block(self, execution: Execution) -> str:
+    def block(self, execution: Execution, told: dict[str, str]) -> str:
+        """`told` holds the values last shown, so that long ones aren't repeated."""
         before, after = shown_values(self.trace, execution)
         program = self.trace.program
-        rows = [f"# before: {_values(before)}"] if before else []
+        rows = [f"# before: {_values(before, told)}"] if before else []
         rows.append(textwrap.dedent(program.block_text(program.blocks[execution.block])))
         if changed := {name: text for name, text in after.items() if name not in _ENDINGS}:
-            rows.append(f"# after: {_values(changed)}")
+            rows.append(f"# after: {_values(changed, told, '(changed in a part not shown)')}")
         rows += [f"# {verb} {after[name]}" for name, verb in _ENDINGS.items() if name in after]
         return "\n".join(rows)
-
-    def _raising_line(self) -> str:
-        path, lines = self.program.file.path, self.program.function.span.lines
-        frames = self.failure.frames if self.failure else ()
-        own = [frame.line for frame in frames if frame.path == path and frame.line in lines]
-        if not own:
-            return ""
-        text = self.program.function.syntax.lines[own[-1] - 1].decode().strip()
-        deeper = frames[-1].line != own[-1]
-        return f"{text} (within {frames[-1].function})" if deeper else text
 
 
 def describe_failure(failure: Failure, max_rows: int = 20) -> str:
@@ -122,15 +113,23 @@ def describe_failure(failure: Failure, max_rows: int = 20) -> str:
     return "\n".join(rows)
 
 
-def _values(values: Mapping[str, str]) -> str:
-    return ", ".join(f"{name}={text}" for name, text in values.items())
+def _values(values: Mapping[str, str], told: dict[str, str], ditto: str = "(as above)") -> str:
+    shown = [
+        f"{name}={ditto if len(text) > _LONG_VALUE and told.get(name) == text else text}"
+        for name, text in values.items()
+    ]
+    told.update(values)
+    return ", ".join(shown)
 
 
-def _invocation(call: Call) -> str:
-    return f"{call.name}({_values({name: value.text for name, value in call.arguments.items()})})"
+def _invocation(call: Call, told: dict[str, str]) -> str:
+    arguments = {name: value.text for name, value in call.arguments.items()}
+    return f"{call.name}({_values(arguments, told)})"
 
 
 def _describe_call(call: Call) -> str:
     if call.raised is not None:
-        return f"{_invocation(call)} raised {call.raised.text}"
-    return f"{_invocation(call)} " + (f"gave {call.result.text}" if call.result else "didn't end")
+        ending = f"raised {call.raised.text}"
+    else:
+        ending = f"gave {call.result.text}" if call.result else "didn't end"
+    return f"{_invocation(call, {})} {ending}"

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from suture.evidence import Failure, Trace
 from suture.proposers import excerpts
 from suture.proposers.prompt import Rank, Section, section
 from suture.proposers.replies.fences import fenced
-from suture.proposers.replies.needs import bindings
+from suture.proposers.replies.needs import bindings, is_import
 from suture.proposers.repository import Repository
 from suture.source.functions import Function, function_at
 
@@ -54,5 +53,5 @@ def _support(test: Function, found: list[Function], shown: list[Function]) -> It
             yield excerpts.abridged(other)
     for name, text in bindings(test.syntax, test.syntax.root):
         is_shown = any(function.text in text for function in shown)
-        if name in used and not is_shown and not re.match(r"(import|from) ", text):
+        if name in used and not is_shown and not is_import(text):
             yield text

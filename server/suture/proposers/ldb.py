@@ -146,7 +146,7 @@ class Ldb:
             if not excerpts.is_stub(case.program.function):
                 sections += section(Rank.TRACE, "The failing run, block by block", *runs)
         for fault in judgement.faults:
-            text = f"{case.block(fault.execution)}\n{fault.explanation}"
+            text = f"{case.block(fault.execution, {})}\n{fault.explanation}"
             sections += section(Rank.FINDINGS, "Blocks that were judged wrong", text)
         return sections
 

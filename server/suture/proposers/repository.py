@@ -2,32 +2,54 @@
 
 from __future__ import annotations
 
+import builtins
 import keyword
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from tree_sitter import Node
-
-from suture.evidence import Frame, Trace
+from suture.evidence import Failure, Frame, Trace
 from suture.proposers import excerpts
 from suture.proposers.excerpts import words
 from suture.proposers.masks import Masks
+from suture.proposers.outlines import module_outline, owner_name, surroundings
 from suture.proposers.prompt import Rank, Section, section
 from suture.proposers.replies.fences import fenced
-from suture.proposers.replies.needs import bindings, enclosing_class
 from suture.proposers.workbench import Workbench
 from suture.source.functions import Function, function_at, functions
-from suture.source.syntax import code_children
+from suture.source.program import Program
+from suture.source.text import split_lines
 
 MAX_CALLEES = 6
+MAX_PARTNERS = 4
 MAX_SIMILAR = 3
+MAX_ATTRIBUTES = 40
+MAX_FRAMES = 4
+MAX_NEIGHBOUR_ROWS = 60
 MIN_LIKENESS = 0.3
 MAX_FILES_READ = 60
 MAX_FILES_PARSED = 4
 _COMMON = {*keyword.kwlist, "self", "cls"}
+_FAMILIAR = {
+    *dir(builtins),
+    "Match",
+    "Pattern",
+    "PosixPath",
+    "WindowsPath",
+    "generator",
+    "function",
+}
+# Methods of which Python, or its users, expect that they agree.
+_PROTOCOLS = (
+    {"__eq__", "__ne__", "__hash__"},
+    {"__eq__", "__lt__", "__le__", "__gt__", "__ge__"},
+    {"__getitem__", "__setitem__", "__delitem__"},
+    {"__len__", "__iter__", "__next__", "__contains__"},
+    {"__enter__", "__exit__", "__aenter__", "__aexit__"},
+    {"__getstate__", "__setstate__"},
+)
 
 
 class Repository:
@@ -37,6 +59,8 @@ class Repository:
         self._function = workbench.program.function
         self._path = workbench.program.file.path
         self._words = words(excerpts.without_docstring(self._function))
+        self._owner = owner_name(self._function)
+        self._texts: dict[Path, str] = {}
         self._parsed: dict[Path, list[Function]] = {}
 
     def shown(self, path: Path) -> str:
@@ -45,80 +69,36 @@ class Repository:
 
     def context(self, trace: Trace) -> list[Section]:
         """Return the code around the function, of which a prompt takes what it has room for."""
-        sections = self._module + self._class
-        seen = {(self._path, self._function.name), (self._path, f"{self._owner_name}.__init__")}
-        for path, function in self._callees(trace):
-            if (path, function.name) not in seen and len(seen) < MAX_CALLEES + 2:
-                seen.add((path, function.name))
-                sections += self._neighbour(Rank.CALLS, "Code that it calls", path, function)
-        sections += self._caller(trace)
-        for path, function in self._similar:
-            if (path, function.name) not in seen:
-                sections += self._neighbour(Rank.SIMILAR, "Similar code", path, function)
-        return sections
+        sections = list(self._outlines)
+        seen = {(self._path, self._function.name), (self._path, f"{self._owner}.__init__")}
+        kinds: list[tuple[Rank, str, Iterable[tuple[Path, Function]], int]] = [
+            (Rank.CALLS, "Code that it calls", self._callees(trace), MAX_CALLEES),
+            (Rank.CALLS, "Methods that it must agree with", self._partners(), MAX_PARTNERS),
+            (Rank.SIMILAR, "Similar code", self._similar, MAX_SIMILAR),
+        ]
+        for rank, heading, found, limit in kinds:
+            new = {(path, f.name): f for path, f in found if (path, f.name) not in seen}
+            for (path, name), function in list(new.items())[:limit]:
+                seen.add((path, name))
+                sections += self._neighbour(rank, heading, path, function)
+        return sections + self._caller(trace) + _types(trace)
+
+    def traceback(self, failure: Failure, program: Program) -> tuple[str, ...]:
+        """Return the innermost lines of the project through which an exception passed."""
+        rows = []
+        for frame in failure.frames[-MAX_FRAMES:]:
+            text = program.file.text if frame.path == self._path else self._read(frame.path)
+            line = "".join(split_lines(text)[frame.line - 1 : frame.line]).strip()
+            if line and not failure.statement.startswith(line):
+                rows.append(f"in {frame.function}: {line}")
+        return tuple(dict.fromkeys(rows))
 
     @cached_property
-    def _module(self) -> list[Section]:
-        syntax, function = self._function.syntax, self._function
-        imports: dict[str, str] = {}
-        constants: dict[str, str] = {}
-        definitions: dict[str, str] = {}
-        for name, text in bindings(syntax, syntax.root):
-            if text.startswith(("import ", "from ")):
-                imports[name] = text
-            elif not re.match(r"\s*(@|def |async |class )", text):
-                if not name.startswith("__") or name in self._words:
-                    constants[name] = excerpts.only_rows(text, range(12))
-            elif name != function.name.partition(".")[0]:
-                definitions[name] = text
-        used = self._words.__contains__
-        lean = _joined(
-            imports, list(filter(used, imports)), constants, list(filter(used, constants))
-        )
-        middle = _joined(imports, list(imports), constants, list(filter(used, constants)))
-        full = _joined(imports, list(imports), constants, list(constants))
-        heading = f"Module {self.shown(self._path)}"
-        forms = [fenced(form) for form in (full, middle, lean) if form and len(form) < 4000]
-        names = f"It also defines: {', '.join(list(definitions)[:80])}" if definitions else ""
-        return section(Rank.OUTLINE, heading, *forms) + section(Rank.CALLS, heading, names)
-
-    @property
-    def _owner_name(self) -> str:
-        return self._function.name.rpartition(f".{self._function.short_name}")[0]
-
-    @cached_property
-    def _class(self) -> list[Section]:
-        function = self._function
-        if owner := enclosing_class(function.node):
-            forms = [self._outline(owner, detail) for detail in (2, 1, 0)]
-            return section(Rank.OUTLINE, "Its class, in outline", *map(fenced, forms))
-        outer = next((f for f in self.functions(self._path) if f.name == self._owner_name), None)
-        if outer is None:
-            return []
-        # The function's own text stays out: a rewrite must not see it.
-        inner = excerpts.signature(function) + "\n"
-        forms = [excerpts.abridged(outer).replace(function.text, inner), excerpts.signature(outer)]
-        return section(Rank.OUTLINE, "The function around it", *map(fenced, forms))
-
-    def _outline(self, owner: Node, detail: int) -> str:
-        """With less `detail`, only what the function names; with none, no bodies either."""
-        syntax, body = self._function.syntax, owner.child_by_field_name("body")
-        rows = [excerpts.header(syntax, owner)]
-        if detail and (text := excerpts.summary(excerpts.docstring(syntax, owner))):
-            rows.append(f'{self._function.indent}"""{" ".join(text.split())}"""')
-        others = (f for f in self.functions(self._path) if f != self._function)
-        methods = {function.node.start_byte: function for function in others}
-        for node in code_children(body) if body else []:
-            method = methods.get((node.child_by_field_name("definition") or node).start_byte)
-            text = self._function.indent + syntax.text(node)
-            if method is None:
-                if re.match(r"\s*\w+ *[:=]", text) and (detail or words(text) & self._words):
-                    rows.append(excerpts.only_rows(text, range(6)))
-            elif method.short_name in ("__init__", "__post_init__") and detail:
-                rows.append(excerpts.only_rows(excerpts.without_docstring(method), range(40)))
-            elif detail == 2 or method.short_name in self._words:
-                rows.append(excerpts.signature(method))
-        return "\n".join(rows)
+    def _outlines(self) -> list[Section]:
+        return [
+            *module_outline(self._function, f"Module {self.shown(self._path)}"),
+            *surroundings(self._function, self.functions(self._path)),
+        ]
 
     def _callees(self, trace: Trace) -> Iterator[tuple[Path, Function]]:
         """Yield what the failing run called, direct calls first, then what it only names."""
@@ -129,13 +109,32 @@ class Repository:
             if (function := self._resolved(frame)) and not function.name.startswith(f"{own}.")
         ]
         yield from sorted(ran, key=lambda callee: callee[1].short_name not in self._words)
+        scopes = ("", *self._lineage())
         for function in self.functions(self._path):
-            scope = function.name.rpartition(".")[0]
-            is_in_reach = scope in ("", self._owner_name) and not f"{own}.".startswith(
-                f"{function.name}."
-            )
-            if is_in_reach and function.short_name in self._words:
+            holds_it = f"{own}.".startswith(f"{function.name}.")
+            is_named = function.short_name in self._words and not holds_it
+            if is_named and owner_name(function) in scopes:
                 yield self._path, function
+
+    def _lineage(self) -> list[str]:
+        """Return the function's class, and those of its bases that this module defines."""
+        names = [self._owner]
+        for name in names:
+            pattern = rf"^class {re.escape(name)}\(([^)]*)"
+            for bases in re.findall(pattern, self._workbench.program.file.text, re.MULTILINE):
+                names += [base for base in re.findall(r"\w+", bases) if base not in names]
+        return names
+
+    def _partners(self) -> Iterator[tuple[Path, Function]]:
+        """Yield the other methods of the same protocol or property, then those that they use."""
+        name = self._function.short_name
+        wanted = {name}.union(*(group for group in _PROTOCOLS if name in group))
+        methods = [f for f in self.functions(self._path) if owner_name(f) == self._owner != ""]
+        found = [f for f in methods if f.short_name in wanted and f != self._function]
+        for partner in found:
+            yield self._path, partner
+            used = set(re.findall(r"\.(\w+)\(", excerpts.without_docstring(partner)))
+            found += [f for f in methods if f.short_name in used and f not in found]
 
     def _caller(self, trace: Trace) -> list[Section]:
         frames = [call.caller for call in trace.calls if call.depth == 0 and call.caller]
@@ -164,7 +163,7 @@ class Repository:
 
     def _neighbour(self, rank: Rank, heading: str, path: Path, function: Function) -> list[Section]:
         label = f"# {function.name}, in {self.shown(path)}\n"
-        forms = [excerpts.only_rows(excerpts.abridged(function), range(60))]
+        forms = [excerpts.only_rows(excerpts.abridged(function), range(MAX_NEIGHBOUR_ROWS))]
         if rank == Rank.CALLS:
             forms.append(excerpts.signature(function))
         return section(rank, heading, *(fenced(label + form) for form in forms))
@@ -189,7 +188,7 @@ class Repository:
                 if likeness >= MIN_LIKENESS and len(own & other) >= 3 and not is_test:
                     scored.append((likeness, path, function))
         scored.sort(key=lambda entry: -entry[0])
-        return [(path, function) for _, path, function in scored[:MAX_SIMILAR]]
+        return [(path, function) for _, path, function in scored]
 
     def _siblings(self) -> list[Path]:
         try:
@@ -204,20 +203,27 @@ class Repository:
 
     def functions(self, path: Path) -> list[Function]:
         if path not in self._parsed:
-            is_own = path == self._path
-            text = self._workbench.program.file.text if is_own else self._workbench.read(path)
-            self._masks.learn(text)
-            self._parsed[path] = functions(text)
+            self._parsed[path] = functions(self._read(path))
         return self._parsed[path]
 
+    def _read(self, path: Path) -> str:
+        if path == self._path:
+            return self._workbench.program.file.text
+        if path not in self._texts:
+            self._masks.learn(text := self._workbench.read(path))
+            self._texts[path] = text
+        return self._texts[path]
 
-def _joined(
-    imports: dict[str, str], imported: list[str], constants: dict[str, str], named: list[str]
-) -> str:
-    """Return the chosen imports, one statement for each module, and the chosen constants."""
-    statements: dict[str, list[str]] = {}
-    for name in imported:
-        start, _, item = imports[name].partition("import ")
-        statements.setdefault(f"{start}import ", []).append(item)
-    rows = [start + ", ".join(items) for start, items in statements.items()]
-    return "\n".join([*rows, *dict.fromkeys(constants[name].strip() for name in named)])
+
+def _types(trace: Trace) -> list[Section]:
+    """A repair may need an attribute that the function doesn't mention yet."""
+    holders: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for variable, (kind, names) in trace.attributes.items():
+        public = tuple(name for name in names if not name.startswith("_"))
+        if public and variable not in ("self", "cls") and kind not in _FAMILIAR:
+            holders.setdefault((kind, public[:MAX_ATTRIBUTES]), []).append(variable)
+    rows = [
+        f"{', '.join(variables)}: {kind}, with {', '.join(names)}"
+        for (kind, names), variables in holders.items()
+    ]
+    return section(Rank.CALLS, "Its variables' types in the failing run", "\n".join(rows[:6]))

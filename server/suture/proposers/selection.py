@@ -17,11 +17,12 @@ def failing_calls(trace: Trace) -> list[Call]:
     if not calls or failure is None:
         return calls
     last = calls[-1]
+    if last.result is None and failure.kind != "AssertionError":
+        return [last]
     # A method may fail for what an earlier call left behind.
     if any(name in last.arguments for name in ("self", "cls")):
         return calls
-    gave_actual = last.result is not None and last.result.text == failure.actual
-    if gave_actual or (last.result is None and failure.kind != "AssertionError"):
+    if last.result is not None and last.result.text == failure.actual:
         return [last]
     places = {(frame.path, frame.line) for frame in failure.frames}
     direct = [c for c in calls if c.caller and (c.caller.path, c.caller.line) in places]

@@ -182,6 +182,7 @@ class Session:
             failure if failures else None,
             trace,
             _distinct([other for other in failures if other.test != chosen.test], failure),
+            self._repository.traceback(failure, program) if failures else (),
             self._suspicion(program),
             tuple(background),
         )
@@ -206,10 +207,6 @@ class Session:
 
 
 def _distinct(others: list[Failure], shown: Failure) -> tuple[Failure, ...]:
-    """Drop failures that say nothing new, as most of a parametrized test's do."""
-
-    def gist(failure: Failure) -> tuple[str | None, ...]:
-        return failure.kind, failure.statement, failure.message, failure.expected
-
-    by_gist = {gist(failure): failure for failure in others if gist(failure) != gist(shown)}
-    return tuple(sorted(by_gist.values(), key=lambda f: f.statement == shown.statement))
+    """Keep one failure for each assertion: most of a parametrized test's say nothing new."""
+    by_place = {(f.kind, f.statement or f.test): f for f in reversed(others) if f != shown}
+    return tuple(sorted(by_place.values(), key=lambda f: f.statement == shown.statement))

@@ -20,7 +20,9 @@ _BINDERS = ("parameters", "lambda_parameters", "as_pattern_target")
 def with_needs(text: str, pieces: Sequence[str], program: Program) -> Candidate:
     """Complete the function `text` from the reply's `pieces`, of which later ones win."""
     function = program.function
-    taken = {name for name, _ in bindings(function.syntax, function.syntax.root)}
+    module = function.syntax
+    taken = {name for name, _ in bindings(module, module.root)}
+    has_unknown_names = re.search(r"(?m)^from \S+ import \*", program.file.text)
     outer = function.node.parent
     while outer is not None:
         if outer.type == "function_definition":
@@ -29,7 +31,8 @@ def with_needs(text: str, pieces: Sequence[str], program: Program) -> Candidate:
     offered: dict[str, str] = {}
     for piece in pieces:
         syntax = Syntax(piece)
-        offered |= {n: t for n, t in bindings(syntax, syntax.root, deep=False) if n not in taken}
+        offered |= dict(bindings(syntax, syntax.root, deep=False))
+    taken -= _only_for_typing(module) & set(offered)
     members = _new_members(pieces, program)
     used, siblings, imports, helpers = [text], list[str](), list[str](), dict[str, str]()
     for code in used:
@@ -43,9 +46,10 @@ def with_needs(text: str, pieces: Sequence[str], program: Program) -> Candidate:
             taken.add(name)
             if (source := offered.get(name)) is None:
                 # Models take the standard library for granted.
-                if name in sys.stdlib_module_names and re.search(rf"(?<![\w.]){name}\.\w", code):
+                is_module = name in sys.stdlib_module_names and not has_unknown_names
+                if is_module and re.search(rf"(?<![\w.]){name}\.\w", code):
                     imports.append(f"import {name}")
-            elif source.startswith(("import ", "from ")):
+            elif is_import(source):
                 imports.append(source)
             else:
                 helpers[name] = reindented(source, "", function.text)
@@ -82,6 +86,10 @@ def bindings(syntax: Syntax, scope: Node, *, deep: bool = True) -> Iterator[tupl
             yield from bindings(syntax, node)
 
 
+def is_import(statement: str) -> bool:
+    return statement.startswith(("import ", "from "))
+
+
 def whole_lines(syntax: Syntax, node: Node) -> str:
     span = syntax.span(node)
     return b"\n".join(syntax.lines[span.start_line - 1 : span.end_line]).decode() + "\n"
@@ -93,6 +101,18 @@ def enclosing_class(node: Node) -> Node | None:
     while scope is not None and scope.type not in _DEFINITIONS:
         scope = scope.parent
     return scope if scope is not None and scope.type == "class_definition" else None
+
+
+def _only_for_typing(module: Syntax) -> set[str]:
+    """Return the names imported under `if TYPE_CHECKING`, which running code can't use."""
+    guarded = {
+        name
+        for node in code_children(module.root)
+        if re.match(r"if (\w+\.)?TYPE_CHECKING:", module.text(node)[:60])
+        and node.child_by_field_name("alternative") is None
+        for name, _ in bindings(module, node)
+    }
+    return guarded - {name for name, _ in bindings(module, module.root, deep=False)}
 
 
 def _new_members(pieces: Sequence[str], program: Program) -> dict[str, str]:
