@@ -8,7 +8,7 @@ import pytest
 from suture.repair.events import Marks, NodeChanged
 from suture.repair.memory import remember_rejection
 from tests.engine import changed_lines, fix
-from tests.scripted_model import Refusal, ScriptedModel, fenced
+from tests.scripted_model import Refusal, ScriptedModel, Silence, fenced
 from tests.support import snapshot, write_project
 
 BUGGY = """\
@@ -53,6 +53,8 @@ def model_that(*answers, objections=()):
         if '"correct"' in prompt and re.search(r"\[BLOCK-\d+\]", prompt):
             label = re.findall(r"\[(BLOCK-\d+)\]", prompt)[2]
             return json.dumps({"block": label, "correct": False, "explanation": "It subtracts."})
+        if "whole function" in prompt and not answers:
+            return Silence()
         if "whole function" in prompt:
             return fenced(answers.pop(0) if len(answers) > 1 else answers[0])
         return "1. Add the prices."
@@ -87,8 +89,9 @@ def test_an_easy_bug_costs_three_calls_and_keeps_the_verdict_beside_the_divergen
 
 
 def test_an_edit_that_wins_is_still_judged_and_reviewed(shop):
-    with model_that(BUGGY, objections=["It ignores tax."] * 9) as model:
-        report = with_model(shop, model, edits=True, max_calls=200, max_tokens=10**7, timeout=6)
+    with model_that() as model:
+        report = with_model(shop, model, edits=True)
+    assert any('"approve"' in prompt for prompt in model.prompts)
     assert report.patch.origin == "edit"
     assert "judged" in [verdict.level for verdict in report.verdicts]
 

@@ -41,14 +41,16 @@ class Jobs:
         self._chance = chance
         self._snapshots: dict[object, Snapshot] = {}
         self._patience = 0.0
+        self._lasts = False  # this process is wanted for another job after this one
         self._gate: list[Any] = []  # the items that each version of a batch runs
         if session is not None:
             _silence_terminal(session.config)
 
-    def prepare(self, job: Message) -> None:
+    def prepare(self, job: Message, forks: bool) -> None:
         """Do before a fork what every fork would otherwise repeat."""
-        key = tuple(test["id"] for test in job["tests"])
-        if len(job["versions"]) > 1 and key not in self._snapshots:
+        self._lasts = job["shares"] and not forks
+        key = tuple(test["id"] for test in job["tests"] if job["calls"] is None)
+        if (self._lasts or len(job["versions"]) > 1) and key not in self._snapshots:
             items = [item for test in key for item in self._expand(test)]
             roots = [getattr(getattr(item, "callspec", None), "params", None) for item in items]
             subject = self._context.subject
@@ -58,8 +60,9 @@ class Jobs:
             for item in items:
                 _ = item.location  # pytest works it out once, from the test's source
 
-    def run(self, job: Message) -> None:
-        context = self._context
+    def run(self, job: Message) -> bool:
+        """Return whether this process is as it was before, and so may serve another job."""
+        context, is_unchanged = self._context, False
         context.channel.send("started", pid=Real.getpid())
         signal.signal(signal.SIGINT, signal.default_int_handler)
         if hasattr(signal, "SIGUSR2"):
@@ -70,16 +73,18 @@ class Jobs:
         try:
             if job.get("calls") is not None:
                 exercise(context, job)
+                is_unchanged = self._lasts and self._is_unchanged()
             else:
-                self._run_versions(job)
+                is_unchanged = self._run_versions(job)
         except KeyboardInterrupt:
             self._tear_down()
         context.tell_secrets()
         subject = context.subject if job["mode"] == "cover" and job["guard"] is None else None
         copies = other_copies(subject.path, subject.loads > 0) if subject else []
         context.channel.send("finished", copies=copies)
+        return is_unchanged
 
-    def _run_versions(self, job: Message) -> None:
+    def _run_versions(self, job: Message) -> bool:
         context = self._context
         for index, text in enumerate(job["versions"]):
             context.channel.send("version", index=index)
@@ -89,12 +94,15 @@ class Jobs:
             if job.get("reseeds"):
                 self._chance.renew()
             is_clean = self._run_tests(job)
-            if index + 1 < len(job["versions"]) and not (
-                is_clean and all(snapshot.is_unchanged() for snapshot in self._snapshots.values())
-            ):
-                return
-            for item in self._gate if index + 1 < len(job["versions"]) else ():
+            has_more = self._lasts or index + 1 < len(job["versions"])
+            if not (has_more and is_clean and self._is_unchanged()):
+                return False
+            for item in self._gate:
                 _forget_instance(item)
+        return self._lasts
+
+    def _is_unchanged(self) -> bool:
+        return all(snapshot.is_unchanged() for snapshot in self._snapshots.values())
 
     def _swap(self, text: str, job: Message) -> bool:
         context = self._context

@@ -140,10 +140,12 @@ class Plugin:
         self._describe_collection(session, start, can_fork)
         jobs = Jobs(context, self.running, session, self.broken, self._chance)
         while (job := context.channel.receive()) is not None:
-            jobs.prepare(job)
+            jobs.prepare(job, can_fork)
             if not can_fork:
-                jobs.run(job)
-                context.channel.send("ended", status=0)
+                is_unchanged = jobs.run(job)
+                context.channel.send("ended", status=0, unchanged=is_unchanged)
+                if is_unchanged:
+                    continue
                 break
             assert inheritance is not None
             inheritance.restore()

@@ -64,7 +64,7 @@ class Bench:
 
     def screen(self, candidates: Sequence[Candidate]) -> list[Score]:
         suite = self.suite
-        job = Job(suite.for_screening(self._gate()), "tick", "failure", detailed=False)
+        job = Job(suite.for_screening(self._gate()), "tick", "failure", detailed=False, shares=True)
         runs = self._rig.run_each(job, candidates, self._cancel)
         self.on_tried(candidates)
         floor, scores = self.score.rate, []
@@ -110,7 +110,9 @@ class Bench:
 
     def unrun_blocks(self, candidate: Candidate) -> list[int]:
         plans = self.suite.for_evaluating(self.suite.selection, counts_steps=False)
-        job = Job(tuple(replace(p, steps=None) for p in plans), "cover", detailed=False)
+        job = Job(
+            tuple(replace(p, steps=None) for p in plans), "cover", detailed=False, shares=True
+        )
         run = self._rig.run(job, candidate, self._cancel)
         ran = run.import_blocks.union(*(result.blocks for result in run.results))
         return [b.index for b in self.program.patched(candidate).blocks if b.index not in ran]
@@ -119,7 +121,7 @@ class Bench:
         self, candidates: Sequence[Candidate], calls: Sequence[Mapping[str, str]]
     ) -> list[list[Outcome]]:
         plans = tuple(Planned(str(n), _DIRECT_SECONDS, _DIRECT_STEPS) for n in range(len(calls)))
-        job = Job(plans, "tick", "failure", calls=tuple(calls))
+        job = Job(plans, "tick", "failure", calls=tuple(calls), shares=True)
         outcomes = []
         for run in self._rig.run_each(job, candidates, self._cancel):
             known = [Outcome(*result.data) for result in run.results if result.data]

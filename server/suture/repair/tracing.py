@@ -42,7 +42,7 @@ def trace_test(
         """`steps` is the run's length, without which its end can't be told from its middle."""
         head = _HEAD if focus is None else _FOCUSED_HEAD
         window = Window(head, _TAIL, sys.maxsize if steps is None else steps - _TAIL, focus)
-        job = Job(plans, "trace", guarded=not is_original, window=window)
+        job = Job(plans, "trace", guarded=not is_original, window=window, shares=True)
         done = rig.run(job, None if is_original else candidate, cancel)
         return read_trace(rig.lab, patched, test, done, suite.collection.files.get(test))
 

@@ -97,6 +97,7 @@ class Briefing:
             "detailed": job.detailed,
             "guard": self._guard(job),
             "calls": job.calls,
+            "shares": job.shares and versions is not None,
             "reseeds": job.reseeds,
         }
 

@@ -47,6 +47,8 @@ class Job:
     window: Window | None = None
     # Start no test after this long. Such a job also gives what it has when time runs out.
     slice: float | None = None
+    # Without fork, it may share a process with other such jobs while nothing there changes.
+    shares: bool = False
     fresh: bool = False  # in a new process that collects everything
     reseeds: bool = False  # a fork draws other random numbers than the earlier ones did
     calls: tuple[Mapping[str, str], ...] | None = None  # in place of tests, which index these

@@ -101,6 +101,7 @@ class Supervisor:
         self._killed_for: Message | None = None
         self._deadline = math.inf
         self._memory: MemoryCap | None = None
+        self.is_unchanged = False  # a probe that ran the job itself can take another
         self.is_gone = False  # the whole probe has ended, not just its fork
 
     def follow(self, cancel: Cancel) -> None:
@@ -148,6 +149,7 @@ class Supervisor:
                 self._killed_for = self._killed_for or {"kind": "Crash", "message": cause}
             case "ended" | "gone":
                 self.is_gone = message["event"] == "gone"
+                self.is_unchanged = message.get("unchanged", False)
                 if self._planned is not None:
                     self._fail(self._killed_for or _crash(message.get("status", self._status())))
                 return True

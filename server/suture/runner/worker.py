@@ -32,6 +32,7 @@ class Worker:
         self._lab, self._briefing, self._temp = lab, briefing, temp
         self._warm: Process | None = None  # has collected, with the user's text and its marks
         self._can_fork = False  # after collection
+        self._is_used = False  # the warm probe has run tests itself, having no fork
         self._forks = lab.settings.fork and sys.platform == "linux"
         self._spare: Process | None = None
         self._stem: Process | None = None  # a spare that only makes offshoots
@@ -47,7 +48,7 @@ class Worker:
         except BaseException:
             self._lab.end(process, 0)
             raise
-        self._warm, self._can_fork = process, collection.can_fork
+        self._warm, self._can_fork, self._is_used = process, collection.can_fork, False
         self._own_temp = set(self._temp.glob("pytest-of-*"))
         return collection
 
@@ -107,6 +108,8 @@ class Worker:
         was_unswappable = first.is_unswappable
         tests = job.tests[done:]
         in_place = self._swaps(job, versions[0]) and not was_unswappable
+        if in_place and self._is_used and not job.shares:
+            self.close_warm(cancel)
         if in_place and self._warm is None:
             self.warm_up(cancel)
         process = self._warm if in_place else self._start_fresh(job, versions[0], first, cancel)
@@ -120,7 +123,8 @@ class Worker:
         try:
             supervisor.follow(cancel)
         finally:
-            if is_spent or supervisor.is_gone:
+            self._is_used |= supervisor.is_unchanged
+            if (is_spent and not supervisor.is_unchanged) or supervisor.is_gone:
                 self._warm = None if process is self._warm else self._warm
                 self._end(process, cancel)
             self._tidy(job)
