@@ -20,7 +20,7 @@ from suture.model.tokens import estimate_tokens
 
 CONNECT_SECONDS = 10.0
 # A CPU reads a long prompt slowly, and a reasoning model may think in silence.
-FIRST_TOKEN_SECONDS = 300.0
+FIRST_TOKEN_SECONDS = 600.0
 NEXT_TOKEN_SECONDS = 30.0
 # A quicker reply is always read to its end, where the usage figures are.
 SLOW_SECONDS = 3.0
