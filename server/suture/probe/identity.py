@@ -6,21 +6,23 @@ from collections.abc import Sequence
 from typing import Any
 
 
-def restore_ids(items: Sequence[Any], known: Sequence[str]) -> None:
+def steady_ids(items: Sequence[Any], known: Sequence[str]) -> list[str]:
     """Where a test has as many new ids as it has lost, they are the same cases in order."""
-    present, expected = {item.nodeid for item in items}, set(known)
+    ids = [item.nodeid for item in items]
+    present, expected = set(ids), set(known)
     lost: dict[tuple[str, str], list[str]] = {}
     for test in known:
         if test not in present:
             lost.setdefault(_stem(test), []).append(test)
-    new: dict[tuple[str, str], list[Any]] = {}
-    for item in items if lost else ():
-        if item.nodeid not in expected:
-            new.setdefault(_stem(item.nodeid), []).append(item)
-    for stem, cases in new.items():
-        if len(cases) == len(lost.get(stem, ())):
-            for item, test in zip(cases, lost[stem]):
-                item._nodeid = test
+    new: dict[tuple[str, str], list[int]] = {}
+    for place, test in enumerate(ids if lost else ()):
+        if test not in expected:
+            new.setdefault(_stem(test), []).append(place)
+    for stem, places in new.items():
+        if len(places) == len(lost.get(stem, ())):
+            for place, test in zip(places, lost[stem]):
+                ids[place] = test
+    return ids
 
 
 def _stem(test: str) -> tuple[str, str]:

@@ -29,14 +29,15 @@ class Jobs:
         context: Context,
         running: Running,
         session: Any,
+        ids: list[str],
         broken: dict[str, Message],
         chance: Chance,
     ) -> None:
         self._context, self._running, self._session = context, running, session
         self._broken = broken  # results for what could not be collected
         self._items: dict[str, list[Any]] = {}
-        for item in session.items if session else ():
-            self._items.setdefault(item.nodeid, []).append(item)
+        for test, item in zip(ids, session.items if session else ()):
+            self._items.setdefault(test, []).append(item)
         self._random = random.getstate()  # a fork would reseed it
         self._chance = chance
         self._snapshots: dict[object, Snapshot] = {}

@@ -16,7 +16,7 @@ import pytest
 from .channel import Message
 from .context import Context
 from .forking import fork, is_single_threaded, receive_start
-from .identity import restore_ids
+from .identity import steady_ids
 from .inheritance import Chance, Inheritance
 from .jobs import START_UP, Jobs
 from .likely import installed_copies, likelihoods
@@ -97,7 +97,7 @@ class Plugin:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
         steps = self._context.watch.steps
-        collector._repr_failure_py = lambda *_, **__: "failed"
+        collector.repr_failure = lambda *_, **__: "failed"
         outcome = yield
         if outcome.excinfo is None and outcome.get_result().failed:
             error = outcome.get_result().call.excinfo.value
@@ -135,10 +135,10 @@ class Plugin:
         can_fork = start["forks"] and session is not None and is_single_threaded()
         inheritance = Inheritance(self._setup["temp"]) if can_fork else None
         can_fork = inheritance is not None and inheritance.can_restore
-        restore_ids(session.items if session else (), start["known_cases"])
+        ids = steady_ids(session.items if session else (), start["known_cases"])
         self.running.learn_order(session.items if session else ())
-        self._describe_collection(session, start, can_fork)
-        jobs = Jobs(context, self.running, session, self.broken, self._chance)
+        self._describe_collection(session, ids, start, can_fork)
+        jobs = Jobs(context, self.running, session, ids, self.broken, self._chance)
         while (job := context.channel.receive()) is not None:
             jobs.prepare(job, can_fork)
             if not can_fork:
@@ -152,7 +152,9 @@ class Plugin:
             context.channel.send("ended", status=self._run_in_fork(jobs, job))
         gc.freeze()  # pytest collects garbage five times as it ends
 
-    def _describe_collection(self, session: Any, start: Message, can_fork: bool) -> None:
+    def _describe_collection(
+        self, session: Any, ids: list[str], start: Message, can_fork: bool
+    ) -> None:
         context, items = self._context, session.items if session else []
         subject, watch = context.subject, context.watch
         files: dict[Path, int] = {}
@@ -161,7 +163,7 @@ class Plugin:
         context.channel.send(
             "collected",
             can_fork=can_fork,
-            tests=[item.nodeid for item in wanted],
+            tests=ids[: len(wanted)],
             file_indexes=[files.setdefault(item.path, len(files)) for item in wanted],
             files=[str(path) for path in files],
             likelihoods=likelihoods(wanted, subject.path, start["names"]) if subject else [],

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from suture.cancel import Cancel
+from suture.errors import SutureError
 from suture.evidence import Failure
 from suture.repair.blame import estimate
 from suture.repair.suite import Suite
@@ -111,6 +112,11 @@ class Baseline:
             cut = tests[len(run.results)]
             failure = Failure(cut, "Timeout", "still running when the survey ended")
             suite.baseline.setdefault(cut, Result(cut, "failed", failure))
+        if run.is_complete and len(run.results) < len(tests):
+            last = run.results[-1].as_failure()
+            # A crash in a test is that test's own, and the run goes on after it.
+            if last.kind == "Crash" and not run.results[-1].reached:
+                raise SutureError(f"The tests can't be run: {last.message.rstrip('.')}.")
         self.copies = run.copies or self.copies
         for result in run.results:
             known = suite.baseline.get(result.test)

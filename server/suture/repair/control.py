@@ -10,9 +10,11 @@ from suture.repair.suite import Suite
 from suture.runner.jobs import Job, Result
 from suture.runner.rig import Rig
 
-# Runs in a row that must agree: always, where a repeat costs next to nothing, and where a test's
-# text hints at chance. Each comes with the seconds that the repeats may take.
-_ALWAYS, _IF_CHEAP, _IF_CHANCY = (3, 4.0), (6, 0.06), (12, 3.0)
+# Three runs in a row must agree, unless that takes more than this share of the time allowed.
+_RUNS, _RUNS_SHARE = 3, 1 / 20
+# More, with the seconds that they may take: where that is quick, and where a test hints at chance.
+_IF_CHEAP, _IF_CHANCY = (6, 0.06), (12, 2.0)
+_QUICK_SECONDS = 1.0
 _CHANCY = re.compile(r"\b(u?random|uuid|secrets|getpid|time_ns|microsecond)\b|\btime\(\)")
 # Passing tests are set aside for verification once they take this share of the time allowed.
 _SCORED_SHARE = 1 / 40
@@ -25,7 +27,7 @@ def control(rig: Rig, suite: Suite, scouted: Sequence[Result]) -> None:
     """Settle whether code can be swapped, which tests are flaky, and which need others first."""
     if suite.failing:
         _set_aside_slow(suite, rig.lab.settings.timeout * _SCORED_SHARE)
-    elif not _flipped(suite, scouted) and suite.seconds(suite.baseline) > _ALWAYS[1] / 2:
+    elif not _flipped(suite, scouted) and suite.seconds(suite.baseline) > _QUICK_SECONDS:
         return
     results = _run(rig, suite, suite.selection)
     # The canary: code that was swapped in counts its steps, so silence means that it never ran.
@@ -45,16 +47,18 @@ def control(rig: Rig, suite: Suite, scouted: Sequence[Result]) -> None:
 
 def repeat(rig: Rig, suite: Suite) -> None:
     """Run the tests a few more times, and stop counting those that end otherwise."""
-    limits = [_ALWAYS, _IF_CHEAP]
+    limits = [_IF_CHEAP]
     files = {suite.collection.files[test] for test in suite.scored}
     if any(_CHANCY.search(rig.lab.read(file)) for file in files):
         limits.append(_IF_CHANCY)
     began = time.monotonic()
     for done in range(1, _IF_CHANCY[0] + 1):
-        is_dear = suite.seconds(suite.selection) > _ALWAYS[1] / _ALWAYS[0]
+        is_dear = suite.seconds(suite.selection) > _QUICK_SECONDS
         tests = suite.failing if is_dear and not suite.context else suite.selection
         spent = time.monotonic() - began + suite.seconds(tests)
-        is_wanted = done == 1 or any(done <= runs and spent < limit for runs, limit in limits)
+        cost = suite.seconds(tests) + suite.collection.seconds * (not suite.collection.can_fork)
+        is_due = done <= _RUNS and (done - 1) * cost < rig.lab.settings.timeout * _RUNS_SHARE
+        is_wanted = is_due or any(done <= runs and spent < limit for runs, limit in limits)
         waits = any(r.timed_out and r.steps < 1000 for r in map(suite.baseline.__getitem__, tests))
         if waits or not (is_wanted and suite.scored):
             return
@@ -153,7 +157,7 @@ def _recheck_scout(rig: Rig, suite: Suite, scouted: Sequence[Result]) -> None:
     if odd := _flipped(suite, scouted):
         last = max(index for index, result in enumerate(scouted) if result.test in odd)
         order = [result.test for result in scouted[: last + 1]]
-        for _ in range(_ALWAYS[0]):
+        for _ in range(_RUNS):
             _drop(suite, odd - _flipped(suite, _run(rig, suite, order)))
 
 

@@ -15,7 +15,12 @@ _NOT_PATHS = frozenset({"-k", "-m", "-p", "-o", "-W", "--override-ini"})
 def resolve_test(project: Project, test: str) -> str:
     file, separator, rest = test.partition("::")
     path = project.folder / os.path.expanduser(file)
-    return f"{_under_root(project, path)}{separator}{rest}" if os.path.exists(path) else test
+    if not os.path.exists(path):
+        return test
+    path = _under_root(project, path)
+    # Relative, as pytest refuses brackets in a path, and `--deselect` takes the start of an id.
+    shown = path.relative_to(project.root) if path.is_relative_to(project.root) else path
+    return f"{shown.as_posix()}{separator}{rest}"
 
 
 def pytest_arguments(project: Project, arguments: Sequence[str]) -> list[str]:
@@ -25,10 +30,7 @@ def pytest_arguments(project: Project, arguments: Sequence[str]) -> list[str]:
         option, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
         file = value.partition("::")[0]
         if file and (option or previous) not in _NOT_PATHS and not _is_in_root(project, file):
-            path = resolve_test(project, value)
-            if (option or previous) == "--deselect":  # it takes the start of a node id
-                path = path.removeprefix(f"{project.root}{os.sep}")
-            word = f"{option}{equals}{path}"
+            word = f"{option}{equals}{resolve_test(project, value)}"
         moved.append(word)
     return moved
 

@@ -8,6 +8,7 @@ import re
 import time
 from pathlib import Path
 
+from suture import probe
 from suture.cancel import Cancel
 from suture.errors import SutureError
 from suture.runner.jobs import Collection, Planned, Run
@@ -92,6 +93,9 @@ def _explain_exit(lab: Lab, output: str, ran_pytest: bool) -> SutureError:
     telling = [line for line in lines if re.search(r"error|exit|not found", line, re.IGNORECASE)]
     cause = lab.redact((telling or lines or ["it ended without a word"])[-1])[:400]
     cause = re.sub(r"^(\S+: error|ERROR|INTERNALERROR>):? *", "", cause).rstrip(".")
+    last_frame = re.findall(r'File "(.*)", line', output)[-1:]
+    if last_frame and Path(last_frame[0]).parent == Path(probe.__file__).parent:
+        return CollectionFailed(f"Suture's probe failed ({cause}). Please report it.")
     if not ran_pytest and "pytest" not in output and "test session" not in output:
         return CollectionFailed(str(unusable(lab.project, cause)))
     return CollectionFailed(

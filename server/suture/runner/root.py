@@ -42,7 +42,7 @@ def find_root(start: Path, opened: Path) -> tuple[Path | None, str]:
         if name := _marker(folder):
             return folder, f"it holds {name}"
     packages = list(itertools.takewhile(lambda f: os.path.exists(f / "__init__.py"), folders))
-    if packages and (packages[-1].parent == opened or not packages[-1].is_relative_to(opened)):
+    if packages and not packages[-1].parent.parent.is_relative_to(opened):
         return packages[-1].parent, "it holds the file's package"
     return None, "no folder above the file has tests or a pytest configuration"
 
