@@ -151,5 +151,5 @@ async def test_a_project_cannot_choose_the_endpoint(editor, project):
 
         # The same answer counts once it can only be the user's own.
         (project / ".vscode/settings.json").unlink()
-        await editor.outcome("stats.py", FAULT, "Explain the failure")
-        assert model.requests
+        await editor.choose("stats.py", FAULT, "Explain the failure")
+        await editor.during_run(lambda: model.requests)

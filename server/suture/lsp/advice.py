@@ -9,7 +9,7 @@ from suture.settings.options import OPTIONS
 _SETTINGS = {f"--{option.kebab}": f"suture.{option.camel}" for option in OPTIONS.values()} | {
     "--pytest-arg": "suture.pytestArgs",
     "--no-fork": "suture.fork = false",
-    "--write-tests": "“Write tests and repair”",
+    "--write-tests": "“Write tests and repair”, which needs suture.model",
 }
 # Quoted commands, and the flags that pytest itself refuses, are not ours.
 _FLAG = re.compile(

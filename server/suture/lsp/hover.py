@@ -41,8 +41,7 @@ def _marks(marks: list[Verdict], style: Markdown) -> Iterator[str]:
     yield from _failure(marks[0], style)
     yield from _values(marks[0], style)
     for mark in sorted(marks, key=lambda mark: mark.level == "judged"):
-        label = {"suspect": "Suspect", "judged": "Model's opinion", "diverged": "Observed"}
-        yield f"{style.strong(label[mark.level] + ':')} {style.prose(mark.explanation)}"
+        yield f"{style.strong(wording.LABELS[mark.level] + ':')} {style.prose(mark.explanation)}"
 
 
 def _failure(mark: Verdict, style: Markdown) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import logging
 import os
 import signal
 from collections.abc import Callable
@@ -27,6 +28,8 @@ _OPTIONS = {types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions(list(KINDS)
 
 
 def run_server(reader: BinaryIO, writer: BinaryIO) -> None:
+    # pygls logs whole messages, and settings hold the key. `report_server_error` redacts.
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)
     server = Server()
     # However this process ends, the worker sees its input close, and ends the test processes.
     with suppress(BrokenPipeError):

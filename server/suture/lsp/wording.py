@@ -7,6 +7,7 @@ from suture.lsp.markup import one_line
 from suture.lsp.repairs import Repair
 from suture.repair.events import Patch
 
+LABELS = {"suspect": "Suspect", "judged": "Model's opinion", "diverged": "Observed"}
 _OUTCOMES = {
     "not-repaired": "no repair found",
     "passing": "its tests pass",
@@ -40,8 +41,7 @@ def evidence(patch: Patch) -> str:
 
 
 def verdict_message(verdict: Verdict) -> str:
-    label = {"suspect": "Suspect", "judged": "Model's opinion", "diverged": "Observed"}
-    return f"{label[verdict.level]}: {one_line(verdict.explanation, 400)}"
+    return f"{LABELS[verdict.level]}: {one_line(verdict.explanation, 400)}"
 
 
 def counted(number: int, noun: str) -> str:
