@@ -1,4 +1,5 @@
 import sys
+from types import SimpleNamespace
 
 from suture.probe import spectrum
 from suture.probe.places import Places
@@ -25,8 +26,9 @@ def observe(folder, values):
     path.write_text(SOURCE)
     exec(compile(SOURCE, str(path), "exec"), names)
     earlier = sys.gettrace()
-    with spectrum.Spectrum(Places([str(folder)]), "check") as watched:
-        names["check"](values)
+    item = SimpleNamespace(originalname="check", setup=list, runtest=lambda: names["check"](values))
+    with spectrum.Spectrum(Places([str(folder)]), item) as watched:
+        item.runtest()
     assert sys.gettrace() is earlier
     ran = footprints(Catalog(folder, {}, frozenset()), watched.summary())
     return ran, Place(path, 1), Place(path, 6)

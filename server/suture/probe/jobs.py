@@ -177,7 +177,7 @@ class Jobs:
     def _observe(self, item: Any, following: Any) -> Message:
         from .spectrum import Spectrum
 
-        with Spectrum(self._context.places, getattr(item, "originalname", "")) as spectrum:
+        with Spectrum(self._context.places, item) as spectrum:
             result = self._running.run(item, following, None, None)
         return {**result, "reached": True, "spectrum": spectrum.summary()}
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import threading
-from types import CodeType, FrameType
+from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from .places import Places
@@ -15,41 +17,50 @@ from .places import Places
 _STALE_LINES = 2_000
 _MAX_CALLS = 2_000_000
 _LIBRARY_FRAMES = 8  # looked through for a caller in the project
+_STEPS = ("setup", "runtest")
+
+_Key = tuple[str, int, str]  # a code object's file, first line and name
+_library_files: set[str] = set()
 
 
 class _Record:
     """What one code object did. An arc is a pair of lines that ran in a row; 0 is outside."""
 
-    def __init__(self, code: CodeType, is_test: bool) -> None:
-        self.code, self.is_test = code, is_test
+    def __init__(self, is_test: bool) -> None:
+        self.is_test = is_test
         self.arcs: set[tuple[int, int]] = set()
-        self.callers: set[int] = set()  # the ids of their code
+        self.callers: set[_Key] = set()
         self.test_lines: set[int] = set()
         self.newest = 0  # the test's line when the last new arc was taken
         self.allowance = _STALE_LINES
 
 
 class Spectrum:
-    """`test_name` is the name of the test's own function."""
+    """Watches a pytest item's fixtures and body, and the threads that they start.
 
-    def __init__(self, places: Places, test_name: str = "") -> None:
-        self._places, self._test_name = places, test_name
-        self._records: dict[int, _Record] = {}
+    Tracing the rest of pytest's protocol would triple the time of a small test.
+    """
+
+    def __init__(self, places: Places, item: Any) -> None:
+        self._places, self._item = places, item
+        self._test_name = getattr(item, "originalname", "")
+        self._records: dict[_Key, _Record] = {}
         self._test_line = 0  # 0 while fixtures run
         self._test_frame: FrameType | None = None
         self._calls_left = _MAX_CALLS
-        self._earlier: tuple[Any, Any] = None, None
+        self._trace = self._tracer()
+        self._thread_hook = getattr(threading, "_trace_hook", None)
 
     def __enter__(self) -> Spectrum:
-        self._earlier = sys.gettrace(), getattr(threading, "_trace_hook", None)
-        trace = self._tracer()
-        threading.settrace(trace)
-        sys.settrace(trace)
+        threading.settrace(self._trace)
+        for step in _STEPS:
+            setattr(self._item, step, functools.partial(self._watch, getattr(self._item, step)))
         return self
 
     def __exit__(self, *_: object) -> None:
-        sys.settrace(self._earlier[0])
-        threading.settrace(self._earlier[1])
+        threading.settrace(self._thread_hook)
+        for step in _STEPS:
+            delattr(self._item, step)
         self._calls_left = 0  # for threads that outlive the test
         self._test_frame = None
 
@@ -63,11 +74,10 @@ class Spectrum:
         records = self._records.copy()
         places = {key: place for place, key in enumerate(records)}
         rows = []
-        for record in records.values():
-            code = record.code
+        for (file, first_line, name), record in records.items():
             fields = (
-                [files.setdefault(code.co_filename, len(files))],
-                [0 if code.co_name == "<module>" else code.co_firstlineno],
+                [files.setdefault(file, len(files))],
+                [0 if name == "<module>" else first_line],
                 [line for arc in record.arcs.copy() for line in arc],
                 [places[key] for key in record.callers.copy() if key in places],
                 record.test_lines.copy(),
@@ -76,24 +86,36 @@ class Spectrum:
             rows.append(";".join(",".join(map(str, field)) for field in fields))
         return {"files": list(files), "records": "\n".join(rows)}
 
+    def _watch(self, step: Callable[[], object]) -> object:
+        earlier = sys.gettrace()
+        sys.settrace(self._trace)
+        try:
+            return step()
+        finally:
+            sys.settrace(earlier)
+
     def _tracer(self) -> Any:
-        known: dict[str, bool] = {}
-        records, settrace = self._records, sys.settrace
+        records, settrace, is_project = self._records, sys.settrace, self._places.is_project
 
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
             self._calls_left -= 1
             if self._calls_left < 0:
                 settrace(None)
                 return None
-            code = frame.f_code
-            is_project = known.get(code.co_filename)
-            if is_project is None:
-                is_project = known[code.co_filename] = self._places.is_project(code.co_filename)
-            if not is_project:
+            # Reading `f_code` or calling `id` runs the guard's audit hook, and most calls are
+            # pytest's own, so a library is known by its module's file.
+            file = frame.f_globals.get("__file__")
+            if type(file) is str and file in _library_files:
                 return None
-            record = records.get(id(code))
+            code = frame.f_code
+            if not is_project(code.co_filename):
+                if type(file) is str and not is_project(file):
+                    _library_files.add(file)
+                return None
+            key = code.co_filename, code.co_firstlineno, code.co_name
+            record = records.get(key)
             if record is None:
-                record = records[id(code)] = _Record(code, code.co_name == self._test_name)
+                record = records[key] = _Record(code.co_name == self._test_name)
             if self._test_line not in record.test_lines:
                 record.test_lines.add(self._test_line)
                 record.allowance = _STALE_LINES
@@ -116,8 +138,10 @@ class Spectrum:
         for _ in range(_LIBRARY_FRAMES):
             if caller is None:
                 break
-            if id(caller.f_code) in self._records:
-                record.callers.add(id(caller.f_code))
+            code = caller.f_code
+            key = code.co_filename, code.co_firstlineno, code.co_name
+            if key in self._records:
+                record.callers.add(key)
                 break
             caller = caller.f_back
         previous, arcs = 0, record.arcs
