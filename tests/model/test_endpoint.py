@@ -217,3 +217,11 @@ def test_the_check_gives_up_on_silence():
 def test_openai_is_imported_only_for_a_call():
     code = "import sys, suture.proposers.model_search; sys.exit('openai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_slow_reply_ends_once_it_is_enough(monkeypatch):
+    monkeypatch.setattr(transport, "SLOW_SECONDS", 0)
+    limits = transport.Limits(lambda tokens: True, lambda answer: "done" in answer)
+    with ScriptedModel(lambda prompt: Stream("done", stall=True)) as model:
+        result = Endpoint(settings_for(model)).complete("question", 100, 0, Cancel(), limits)
+        assert (result.text, result.truncated, result.broken) == ("done", False, False)

@@ -66,6 +66,9 @@ class Endpoint:
         """Whether to leave room for reasoning, which counts against a reply's cap."""
         return self._habits.reasons or not self._address.is_local
 
+    def expect_reasoning(self) -> None:
+        self._habits.reasons = True
+
     def complete(
         self,
         prompt: str,
@@ -120,7 +123,7 @@ class Endpoint:
         answer = answer_of(text)
         truncated = received.finish_reason in ("length", "max_tokens", "content_filter")
         if received.reasoned or answer != text or (truncated and not text):
-            self._habits.reasons = True
+            self.expect_reasoning()
         estimate = estimate_tokens(prompt) + TEMPLATE_TOKENS + received.output_tokens
         return Reply(
             answer,

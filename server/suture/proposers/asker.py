@@ -29,6 +29,10 @@ MAX_BROKEN_REPLIES = 3
 MAX_OVERFLOWS = 6
 
 
+class TooLong(SutureError):
+    """This question can't be made to fit, though a shorter one may."""
+
+
 @dataclass(frozen=True)
 class Question:
     purpose: str
@@ -89,7 +93,7 @@ class Asker:
         try:
             return self._ask(question, cancel)
         except SutureError as error:
-            self._failure = error
+            self._failure = None if isinstance(error, TooLong) else error
             raise
         except OutOfTime:
             if not self._has_answered:
@@ -98,6 +102,17 @@ class Asker:
                     "Check its server, or raise --timeout."
                 )
             raise
+
+    def consult(self, question: Question, cancel: Cancel) -> Answer:
+        """Ask for advice, which a search can do without: if it doesn't fit, the answer is empty."""
+        try:
+            could_reason = self.endpoint.may_reason
+            answer = self.ask(question, cancel)
+            # Its reasoning took all the room, and now that this is known it will get more.
+            was_starved = answer.truncated and not answer.text.strip() and not could_reason
+            return self.ask(question, cancel) if was_starved and self.calls_left > 1 else answer
+        except (Exhausted, TooLong):
+            return Answer("", "", truncated=False)
 
     def _ask(self, question: Question, cancel: Cancel) -> Answer:
         overflows = broken = 0
@@ -200,8 +215,8 @@ class Asker:
         self._on_exchange(question.purpose, prompt, self._masks.hide(reply.text), tokens)
         return reply
 
-    def _too_long(self, tokens: int) -> SutureError:
-        return SutureError(
+    def _too_long(self, tokens: int) -> TooLong:
+        return TooLong(
             f"The function and its reply need about {tokens:,} tokens, which is more than "
             f"{self.endpoint.model} takes. Raise the server's context size and --context-tokens, "
             "or split the function."

@@ -51,7 +51,7 @@ def think(session: Session, case: Case, lessons: Sequence[Section] = ()) -> list
     task = instruction(wording(purpose, count=PLANS_ASKED))
     sections = [*case.background, *case.code(), *case.result(), *lessons, *task]
     cap = PLANS_ASKED * TOKENS_A_PLAN
-    answer = session.ask(Question(purpose, sections, cap, THINKER_TEMPERATURE))
+    answer = session.consult(Question(purpose, sections, cap, THINKER_TEMPERATURE))
     plans = read_list(answer.text)
     return (plans[:-1] if answer.truncated and plans[1:] else plans)[:MAX_WIDTH]
 

@@ -37,7 +37,7 @@ class Critic:
         session = self._session
         case = session.case(node)
         sections = [*case.background, *case.code(), *case.result(), *instruction(wording("score"))]
-        scored = read_score(session.ask(Question("score", sections, REPLY_TOKENS, 0.0)).text)
+        scored = read_score(session.consult(Question("score", sections, REPLY_TOKENS, 0.0)).text)
         if scored is None:
             return None
         if not case.node.critique:
@@ -57,4 +57,4 @@ class Critic:
         ]
         # Not through the session, whose calls wait while the engine examines a passing node.
         question = Question("review", sections, REPLY_TOKENS, 0.0)
-        return read_objection(session.asker.ask(question, session.cancel).text)
+        return read_objection(session.asker.consult(question, session.cancel).text)

@@ -114,7 +114,7 @@ class Ldb:
             opinions = read_verdicts(text, range(len(executions)))
             return sum(not opinion.correct for opinion in opinions) >= MAX_MARKS
 
-        answer = session.ask(Question("verdicts", sections, cap, 0.0, is_enough=has_all_marks))
+        answer = session.consult(Question("verdicts", sections, cap, 0.0, is_enough=has_all_marks))
         size = next((n for n in selections if f"\n[BLOCK-{n - 1}]\n" in answer.prompt), 0)
         opinions = read_verdicts(answer.text, range(size))
         self.unreadable_in_a_row = 0 if opinions else self.unreadable_in_a_row + 1

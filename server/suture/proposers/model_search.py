@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
 from suture.cancel import Cancel
 from suture.evidence import Verdict
@@ -51,10 +50,7 @@ class ModelSearch:
 
     def judge_original(self) -> tuple[Verdict, ...]:
         """Return the model's verdicts on the user's own text, strongest first."""
-        if self._strategy.judges:
-            with suppress(Exhausted):
-                return self._methods.ldb.judge_original()
-        return ()
+        return self._methods.ldb.judge_original() if self._strategy.judges else ()
 
     def candidates(self) -> Iterator[Node]:
         """Yield each node that passes, once, and go on if resumed, until the budget ends."""
@@ -74,7 +70,4 @@ class ModelSearch:
 
     def review(self, node: Node) -> str | None:
         """Return the Critic's objection to a passing node, and keep it for a resumed search."""
-        if self._strategy.reviews:
-            with suppress(Exhausted):
-                return self._methods.critic.review(node)
-        return None
+        return self._methods.critic.review(node) if self._strategy.reviews else None

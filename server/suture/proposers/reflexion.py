@@ -39,7 +39,7 @@ class Reflexion:
             *self.memory(),
             *instruction(wording("reflect")),
         ]
-        answer = session.ask(Question("reflection", sections, REFLECTION_TOKENS, TEMPERATURE))
+        answer = session.consult(Question("reflection", sections, REFLECTION_TOKENS, TEMPERATURE))
         if lesson := prose(answer.text):
             session.tree.update(node.id, reflection=lesson)
             others = (other for other in self.lessons if other != lesson)

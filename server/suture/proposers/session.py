@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -75,10 +76,9 @@ class Session:
         latest = replace(self.tree[node.id], candidate=node.candidate)
         return cancellable(lambda: self._case(latest), self.cancel)
 
-    def ask(self, question: Question) -> Answer:
-        while not self.running.wait(POLL_SECONDS):
-            self.cancel.check()
-        return self.asker.ask(question, self.cancel)
+    def consult(self, question: Question) -> Answer:
+        self._wait_until_running()
+        return self.asker.consult(question, self.cancel)
 
     def write(
         self,
@@ -100,7 +100,8 @@ class Session:
         ending = instruction(setback, task, wording("answer", name=self.function.short_name))
         size = estimate_tokens(excerpts.without_docstring(case.program.function))
         wanted = STUB_REPLY_TOKENS if excerpts.is_stub(case.program.function) else 2 * size
-        answer = self.ask(
+        self._wait_until_running()
+        answer = self.asker.ask(
             Question(
                 origin,
                 [*case.background, *sections, *ending],
@@ -108,7 +109,8 @@ class Session:
                 temperature,
                 least_reply_tokens=size + 30,
                 is_enough=lambda text: has_moved_on(text, self.function.short_name),
-            )
+            ),
+            self.cancel,
         )
         attempt = self._attempt(case.node, answer, origin, summary)
         if charge and not (attempt.child and attempt.child.score.passes):
@@ -126,6 +128,10 @@ class Session:
             f"The model gave nothing new to test: {count} of {self._outcomes.total()} "
             f"replies {reason}. {advice}."
         )
+
+    def _wait_until_running(self) -> None:
+        while not self.running.wait(POLL_SECONDS):
+            self.cancel.check()
 
     def _attempt(self, parent: Node, answer: Answer, origin: str, summary: str) -> Attempt:
         try:
@@ -150,6 +156,9 @@ class Session:
     def _candidate(self, answer: Answer, shown: Candidate) -> Candidate:
         if answer.truncated:
             self._reply_stretch = 2
+            # Reasoning that no tag announces looks like talk before the code.
+            if not re.search(r"```|\bdef ", answer.text[:600]):
+                self.asker.endpoint.expect_reasoning()
             raise Unusable(_CUT_OFF)
         candidate = read_candidate(self._masks.restore(answer.text), self.workbench.program, shown)
         if self._masks.remain_in(code_of(candidate)):

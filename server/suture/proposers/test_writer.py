@@ -28,10 +28,12 @@ _TEMPERATURES = (0.2, 0.8)  # one for each try
 # These tests run before anyone has read them, so they may import only what computes.
 _IMPORTABLE = re.compile(
     r"(import|from) (pytest|math|cmath|re|string|collections|itertools|functools|operator|decimal"
-    r"|fractions|datetime|json|copy|typing|dataclasses|enum|statistics|random|asyncio|textwrap)\b"
+    r"|fractions|datetime|json|copy|typing|dataclasses|enum|statistics|random|asyncio|textwrap"
+    r"|io|pathlib|uuid|base64|heapq|bisect)\b"
 )
+_AWAITING = "The tests are not async: they run the function with `asyncio.run`."
 _IMPORT = r"(?m)^\s*((?:import|from) [\w.]+)"
-_EFFECTS = re.compile(r"(?<![\w.])(open|exec|eval|__import__)\(|\b(skip|xfail)\w*\b")
+_EFFECTS = re.compile(r"(?<![\w.])(open|exec|eval|__import__)\(|pytest\.(mark\.)?(\w*skip|xfail)")
 
 
 def write_tests(
@@ -89,13 +91,13 @@ def _prompt(program: Program, import_name: str) -> list[Section]:
     return [
         *section(Rank.ESSENTIAL, f"From the module {import_name}", fenced(code)),
         *section(Rank.ESSENTIAL, "Its docstring", excerpts.docstring(syntax, function.node)),
-        *instruction(task),
+        *instruction(task, _AWAITING if "async def" in excerpts.signature(function) else ""),
     ]
 
 
 def _module(answer: Answer, program: Program, import_name: str) -> str | None:
     function = program.function
-    own = {name for name, _ in bindings(function.syntax, function.syntax.root)}
+    own = dict(bindings(function.syntax, function.syntax.root))
     pieces = code_pieces(answer.text) or [answer.text]
     statements = [text for piece in pieces for text in _statements(piece)]
     offered = {"pytest": "import pytest"}
@@ -107,7 +109,8 @@ def _module(answer: Answer, program: Program, import_name: str) -> str | None:
                 name = f"test_{function.short_name.strip('_')}_{len(offered)}"
                 offered[name] = f"def {name}():\n{textwrap.indent(text, '    ')}"
     # The tests must exercise the user's code, not the model's own copy of it.
-    offered |= {name: f"from {import_name} import {name}" for name in own - {"pytest"}}
+    for name, text in own.items():
+        offered[name] = text if _IMPORTABLE.match(text) else f"from {import_name} import {name}"
     tests: dict[str | None, list[str]] = {}
     for name, text in offered.items():
         if name.startswith("test") and name not in own and re.search(r"assert|raises", text):

@@ -7,7 +7,7 @@ import pytest
 from suture.cancel import Cancelled
 from suture.errors import SutureError
 from suture.model.tokens import estimate_tokens
-from tests.proposers.methods.rig import FIX, MODULE, passing, rig
+from tests.proposers.methods.rig import FIX, MODULE, passing, rig, verdicts
 from tests.scripted_model import Refusal, Silence, Stream, fenced, prompt_of
 
 CONSTANTS = "".join(f"LIMIT_{n} = 'some text that takes up room'\n" for n in range(70))
@@ -31,6 +31,20 @@ def test_code_comes_from_the_answer_and_not_from_the_reasoning():
         assert r.run() is None
         # A model that has been seen to reason gets room for it.
         assert r.model.requests[1]["max_tokens"] > 5 * r.model.requests[0]["max_tokens"]
+
+
+def test_verdicts_that_reasoning_crowded_out_are_asked_for_again_with_room():
+    starved = Stream("<think>Well", finish_reason="length")
+    with rig(replies={"verdicts": [starved, verdicts(2)]}) as r:
+        assert r.search.judge_original() and r.calls == ["verdicts"] * 2
+
+
+def test_advice_that_doesnt_fit_is_done_without():
+    def refuse(body):
+        return Refusal(400, "prompt is too long") if "[BLOCK-0]" in prompt_of(body) else None
+
+    with rig(refuse=refuse, replies={"code": FIX}) as r:
+        assert r.run()
 
 
 @pytest.mark.parametrize("is_remote", [False, True])
@@ -75,7 +89,7 @@ def test_a_function_that_can_never_fit_gets_one_message():
     with rig(refuse=lambda body: Refusal(400, "prompt is too long")) as r:
         with pytest.raises(SutureError, match="--context-tokens"):
             r.run()
-        assert r.budget.calls == 0 and len(r.calls) < 9
+        assert r.budget.calls == 0 and len(r.calls) < 12
 
 
 def test_a_function_larger_than_the_default_window_is_left_to_the_server():

@@ -12,15 +12,17 @@ from typing import Any
 
 MAX_SENTENCE_CHARACTERS = 600
 _MAX_REPLY_CHARACTERS = 50_000
+_MAX_OBJECTS = 200
 
 _TRUE = {"true", "yes", "correct", "right", "ok", "approve", "approved", "accept", "1"}
 _FALSE = {"false", "no", "incorrect", "wrong", "not correct", "reject", "rejected", "0"}
 _STRING = r'"(?:\\.|[^"\\\n])*"'
-_FLAT_OBJECT = re.compile(rf"\{{(?:{_STRING}|[^{{}}\"]|\"(?!.*\"))*+\}}")
+_FLAT_OBJECT = re.compile(rf"\{{(?:{_STRING}|(?<!\w)'[^'\n]*'|[^{{}}])*+\}}")
 _FIELD = re.compile(rf"[\"']?(\w+)[\"']?\s*:\s*({_STRING}|[^,\n}}]*)")
 _LABEL = re.compile(r"(?:block)?[\s_#-]*(\d{1,6})", re.IGNORECASE)
 _PROSE_VERDICT = re.compile(
-    r"^\W*block[ _-]?(\d{1,6})\W+(?:is )?(not correct|incorrect|correct|wrong|true|false)\b\W*(.*)",
+    r"^\W*block[ _-]?(\d{1,6})\W+(?:is )?"
+    r"(not correct|incorrect|correct|wrong|true|false)\b[ .,:*-]*(.*)",
     re.IGNORECASE | re.MULTILINE,
 )
 _FENCE = re.compile(r"(```+|~~~+).*?(\1|\Z)", re.DOTALL)
@@ -107,7 +109,9 @@ def sentence(value: object) -> str:
 def _entries(reply: str) -> Iterator[dict[str, Any]]:
     """Yield every JSON object, alone, in an array or within another, even if the rest is cut."""
     text, position = reply[:_MAX_REPLY_CHARACTERS], 0
-    while (start := text.find("{", position)) >= 0:
+    for _ in range(_MAX_OBJECTS):
+        if (start := text.find("{", position)) < 0:
+            return
         value, position = _object_at(text, start)
         yield from _objects(value)
 
