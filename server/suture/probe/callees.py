@@ -7,6 +7,7 @@ from collections.abc import Container
 from types import CodeType, FrameType
 
 from .channel import Channel
+from .instrument import WATCHER
 from .places import Places
 
 # A profile hook slows every call, and must not turn a slow callee into a time-out.
@@ -38,7 +39,8 @@ class Callees:
         code = frame.f_code
         if event != "call" or code in self._seen:
             return
-        if self._places.is_project(code.co_filename) and not code.co_name.startswith("<"):
+        is_other = not code.co_name.startswith("<") and WATCHER not in code.co_names
+        if is_other and self._places.is_project(code.co_filename):
             outer = frame.f_back
             while outer is not None and outer not in self._traced:
                 outer = outer.f_back

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from .channel import Channel
-from .inspection import attribute_names, fields, type_name
+from .inspection import attribute_names, class_data, fields, type_name
 from .secrets import REDACTED, may_name_secret
 from .values import Describer
 
@@ -42,7 +42,9 @@ class Capture:
         found = {}
         for path in paths:
             owner, _, name = path.partition(".")
-            stored = fields(variables[owner]) if owner in variables else {}
+            if owner not in variables:
+                continue
+            stored = {**class_data(variables[owner], name), **fields(variables[owner])}
             mangled = (key for key in stored if name.startswith("__") and key.endswith(name))
             if key := name if name in stored else next(mangled, None):
                 found[path] = stored[key]
@@ -82,7 +84,8 @@ class Capture:
         if digest not in self._sent:
             text = prefix + self._describer.text(value, name)
             self._channel.send("value", digest=digest, text=text)
-            self._sent.add(digest)
+            if not self._describer.fell_short:  # else a later text will replace this one
+                self._sent.add(digest)
         return digest
 
 

@@ -14,10 +14,11 @@ from .places import Places
 from .real import Real, is_within
 from .subject import Subject
 
+_FORK_EXEC = "_posixsubprocess.fork_exec"
 _KINDS = {
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"), "process"),
     **dict.fromkeys(("os.spawn", "os.fork", "os.forkpty", "os.startfile"), "process"),
-    **dict.fromkeys(("os.kill", "os.killpg"), "process"),
+    **dict.fromkeys(("os.kill", "os.killpg", "_winapi.CreateProcess", _FORK_EXEC), "process"),
     **dict.fromkeys(("socket.connect", "socket.sendto", "socket.sendmsg"), "network"),
     **dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname"), "network"),
 }
@@ -45,6 +46,7 @@ class Guard:
     def install(self) -> None:
         sys.addaudithook(self._audit)
         self._opener.install()
+        _reveal_fork_exec()
         _brand(self._scratch)
 
     def enforce(self, rules: Message | None) -> None:
@@ -151,6 +153,21 @@ def _target(event: str, arguments: tuple[Any, ...]) -> str:
     if type(target) is bytes:
         target = target.decode(errors="replace")
     return target.split()[0][:100] if type(target) is str and target.strip() else event
+
+
+def _reveal_fork_exec() -> None:
+    """multiprocessing spawns through this, which has no audit event before Python 3.14."""
+    if sys.platform != "win32" and sys.version_info < (3, 14):
+        import _posixsubprocess
+
+        module: Any = _posixsubprocess
+        real_fork_exec = module.fork_exec
+
+        def fork_exec(*arguments: Any) -> Any:
+            sys.audit(_FORK_EXEC, arguments[1][0])
+            return real_fork_exec(*arguments)
+
+        module.fork_exec = fork_exec
 
 
 def _brand(scratch: str) -> None:

@@ -54,9 +54,23 @@ def fields(value: object) -> dict[str, Any]:
     return {name: item for name, item in found.items() if type(name) is str}
 
 
+def class_data(value: object, name: str) -> dict[str, Any]:
+    """Return the class attribute that `value.name` may mean, if it is data and no method."""
+    for base in _owners(value):
+        members = class_dict(base)
+        for key in (name, f"_{type_name(base).lstrip('_')}{name}"):
+            if key in members:
+                is_data = not any("__get__" in class_dict(b) for b in bases(type(members[key])))
+                return {key: members[key]} if is_data else {}
+    return {}
+
+
 def attribute_names(value: object) -> list[str]:
     names = dict.fromkeys(fields(value))
-    owners = bases(value) if issubclass(type(value), type) else bases(type(value))  # type: ignore[arg-type]
-    for base in owners:
+    for base in _owners(value):
         names.update(dict.fromkeys(class_dict(base)))
     return [name for name in names if type(name) is str and not name.startswith("__")][:300]
+
+
+def _owners(value: Any) -> tuple[type, ...]:
+    return bases(value if issubclass(type(value), type) else type(value))

@@ -22,6 +22,7 @@ _ALWAYS = re.compile(
 # Parsers have tokens and dicts have keys, so under these names the value must look secret too.
 _SOMETIMES = re.compile(r"(token|key|auth|dsn|signature|jwt|creds?|pass|\bpw)s?$", re.IGNORECASE)
 _OPAQUE = re.compile(r"(\w+ )?((?=\S*\d)(?=\S*[A-Za-z])\S{12,})")
+_BASE64 = re.compile(r"(?=.*[A-Z])[A-Za-z0-9+/=]{16,}")
 _LONG_WORD = re.compile(r"[\w.-]{16,}")
 # An environment variable that says where a secret is, or how it is handled.
 _ABOUT = re.compile(r"(^|_)(PWD|OLDPWD|FILE|PATH|DIR|SOCK|POLICY|BACKEND|STORE|HELPER|ENABLED)$")
@@ -69,7 +70,7 @@ def environment_secrets(environment: Mapping[str, str]) -> set[str]:
         found.update(_URL_PASSWORD.findall(value))
         is_word = len(value) < 12 and value.isalpha()
         is_named = name.endswith(("_TOKEN", "_PASS")) or (name.endswith("_KEY") and not is_word)
-        is_path = value.startswith("/") and not names_secret(name)
+        is_path = value.startswith("/") and not (names_secret(name) and _BASE64.fullmatch(value))
         is_number = value.isdigit() and len(value) < 8
         if (is_named or is_secret(name, value)) and not (
             is_path or is_number or _ABOUT.search(name)

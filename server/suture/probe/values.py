@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import enum
 import itertools
+import math
 import os
 import re
 import sys
@@ -40,6 +41,7 @@ _BRACKETS: dict[Any, str] = {
 }
 _VIEWS: tuple[Any, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _LIBRARY = (os.path.dirname(os.__file__) + os.sep, os.path.join(sys.base_exec_prefix, "DLLs"))
+_LABELLED = ("deque", "frozenset", "bytearray", "OrderedDict")
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 _ROUTINES = (types.FunctionType, types.BuiltinFunctionType)
 
@@ -50,6 +52,7 @@ class Describer:
     def __init__(self, secrets: Iterable[str], on_secret: Callable[[], None]) -> None:
         self.secrets = set(secrets)
         self.work = 0  # values visited so far
+        self.fell_short = False  # the last value could only be shown as its type
         self._on_secret = on_secret
 
     def learn(self, secrets: set[str]) -> None:
@@ -91,9 +94,11 @@ class Describer:
         return head if len(head) <= limit and len(text) <= limit + 500 else head[:limit] + "…"
 
     def _render(self, value: object, name: str, writer: _Writer) -> str:
+        self.fell_short = False
         try:
             return writer.write(value, name)
         except Exception:  # another thread changed it, or the stack is nearly full
+            self.fell_short = True
             return f"<{type_name(type(value))}>"
 
 
@@ -125,8 +130,9 @@ class _Writer:
     def integer(self, value: int) -> str:
         if value.bit_length() <= 400:
             return repr(value)
-        digits = int(value.bit_length() * 0.30103) + 1
-        return f"<int of about {digits:,} digits>" if self.width else f"int{hash(value)}"
+        digits = int(math.log10(abs(value))) + 1
+        sign = "negative " if value < 0 else ""
+        return f"<{sign}int of about {digits:,} digits>" if self.width else f"int{hash(value)}"
 
     def string(self, value: str | bytes, name: str) -> str:
         size = len(value)
@@ -171,7 +177,7 @@ class _Writer:
             return f"<{label}>"  # the environment, and machinery that says nothing of the bug
         for base in ancestry:
             if (text := self.builtin(value, base, name)) is not None:
-                is_bare = base is kind and label not in ("deque", "frozenset", "bytearray")
+                is_bare = base is kind and label not in _LABELLED
                 return text if is_bare else f"{label}({text})"
         return self.instance(label, fields(value), module, name)
 

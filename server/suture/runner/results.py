@@ -134,7 +134,7 @@ def read_trace(lab: Lab, program: Program, test: str, run: Run, file: Path | Non
         tuple(executions[step] for step in sorted(executions)),
         steps,
         _test_location(lab, test, file) if file else None,
-        tuple(f for f in callees if not _is_inside(f, program)),
+        tuple(callees),
         attributes,
     )
 
@@ -144,11 +144,6 @@ def _result(values: Mapping[str, Value], record: Message) -> Value | None:
         return values.get(record["result"])
     text = ", ".join(values[digest].text for digest in record["yields"])
     return Value(f"[{text if len(text) < 200 else text[:197] + '…'}]", ",".join(record["yields"]))
-
-
-def _is_inside(frame: Frame, program: Program) -> bool:
-    is_same_file = frame.path == Path(os.path.realpath(program.file.path))
-    return is_same_file and frame.line in program.function.span.lines
 
 
 def _test_location(lab: Lab, test: str, file: Path) -> Frame | None:
