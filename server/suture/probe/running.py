@@ -7,6 +7,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
+from _pytest._code.code import ReprExceptionInfo, ReprFileLocation, ReprTraceback
 
 from .channel import Message
 from .context import Context
@@ -124,5 +125,8 @@ def _shared(item: Any, other: Any) -> int:
     return sum(a is b for a, b in zip(item.listchain(), other.listchain())) if other else 0
 
 
-def _no_report(*_: object, **__: object) -> str:
-    return "failed"
+def _no_report(*_: object, **__: object) -> object:
+    """Empty, but of the usual type, since projects' hooks read it and add to it."""
+    return ReprExceptionInfo(
+        reprtraceback=ReprTraceback([], None, "long"), reprcrash=ReprFileLocation("", 0, "failed")
+    )

@@ -72,7 +72,9 @@ class Session:
         """Run the baseline and publish the first marks. Return a report if nothing fails."""
         journal, program = self._journal, self._program
         journal.phase("running tests")
-        suite = self._reports.suite = Suite(rig.collect(), self._settings.test_timeout)
+        # One test that hangs must leave time for the repair.
+        patience = min(self._settings.test_timeout, self._settings.timeout / 3)
+        suite = self._reports.suite = Suite(rig.collect(), patience)
         bench = self.bench = Bench(rig, suite, program, self._cancel, journal.tried)
         key = self._name, self._lab.project, self._settings.pytest_args, *self._lab.selection
         baseline = Baseline(rig, suite, key, self._cancel)

@@ -19,6 +19,7 @@ from suture.runner.results import read_result
 from suture.runner.supervisor import POLL_SECONDS, MemoryCap, absorb, interrupt
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*m")
+_RAISED = re.compile(r"(INTERNALERROR> )?[\w.]+(Error|Exception|Warning): ")
 
 
 class CollectionFailed(SutureError):
@@ -91,6 +92,7 @@ def _explain_exit(lab: Lab, output: str, ran_pytest: bool) -> SutureError:
     lines = [line.strip() for line in _ESCAPES.sub("", output).splitlines() if line.strip()]
     lines = [line for line in lines if not line.startswith(("ERROR: usage:", "inifile", "rootdir"))]
     telling = [line for line in lines if re.search(r"error|exit|not found", line, re.IGNORECASE)]
+    telling = [line for line in lines if _RAISED.match(line)] or telling
     cause = lab.redact((telling or lines or ["it ended without a word"])[-1])[:400]
     cause = re.sub(r"^(\S+: error|ERROR|INTERNALERROR>):? *", "", cause).rstrip(".")
     last_frame = re.findall(r'File "(.*)", line', output)[-1:]

@@ -1,0 +1,199 @@
+"""Suites that could mislead: flaky, dependent on order, long, or partly broken (P9, P12)."""
+
+import textwrap
+
+import pytest
+
+from suture.repair import baseline
+from tests.field.sample_project import (
+    BUGGY,
+    FIXED,
+    OVERFIT,
+    both_paths,
+    checks,
+    counting,
+    names,
+    run,
+    verified,
+)
+from tests.support import write_project
+
+
+def project(tmp_path, calc=BUGGY, **tests):
+    """Each test module can call `double`, `runs`, and share `STATE`."""
+    head = "import time\nfrom calc import double\nfrom shared import STATE, runs\n"
+    files = {f"{name}.py": head + textwrap.dedent(text) for name, text in tests.items()}
+    shared = "STATE = {}\n" + counting(tmp_path / "counter")
+    return write_project(tmp_path / "project", {"calc.py": calc, "shared.py": shared, **files})
+
+
+def test_unrelated_trouble_doesnt_block(tmp_path):
+    folder = project(
+        tmp_path,
+        test_a="import no_such_module",
+        test_b="def test_fails(): assert False\ndef test_exits(): __import__('os')._exit(3)",
+        test_c="def test_fails_once(): assert runs()",
+        test_calc=checks(),
+    )
+    report = run(folder, patch=FIXED)
+    assert names(report.tests.fixed) == ["test_three"]
+    assert names(report.tests.still_failing) == ["test_a.py", "test_fails", "test_exits"]
+    assert any("Flaky" in note and "test_fails_once" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    ("fork", "passes"),
+    [
+        (True, "runs() > 0"),
+        (True, "runs() % 2 == 0"),
+        (True, "runs() % 3 == 2"),
+        (False, "runs() % 2 == 1"),
+    ],
+)
+def test_a_flaky_test_is_no_evidence(tmp_path, fork, passes):
+    flaky = f"def test_first(): pass\ndef test_moody(): assert double(1) and {passes}"
+    report = run(project(tmp_path, FIXED, test_calc=flaky), fork=fork)
+    assert (report.status, report.patch, report.verdicts) == ("flaky", None, ())
+    assert "test_moody" in report.message
+
+
+def test_forks_dont_hide_that_tests_are_random(tmp_path):
+    cases = "".join(f"def test_{n}(): assert double(1) > 4 * random.random()\n" for n in range(20))
+    report = run(project(tmp_path, FIXED, test_calc=f"import random\n{cases}"), explain=True)
+    assert "Make the outcome steady" in report.message or "Flaky" in "".join(report.notes)
+
+
+def test_a_seed_that_the_project_chose_is_kept(tmp_path):
+    cases = "".join(f"def test_{n}(): assert double(1) > 4 * random.random()\n" for n in range(20))
+    report = run(
+        project(tmp_path, FIXED, test_calc=f"import random\nrandom.seed(1)\n{cases}"), explain=True
+    )
+    assert (report.status, report.notes) == ("failing", ())
+
+
+def test_a_flaky_test_beside_a_real_failure_is_named(tmp_path):
+    flaky = "def test_moody(): assert double(2) and runs() % 2 == 0"
+    report = run(project(tmp_path, test_calc=checks(), test_moody=flaky), patch=FIXED)
+    assert (names(report.tests.fixed), report.tests.still_passing) == (["test_three"], 1)
+    assert any("test_moody" in note for note in report.notes)
+
+
+SETS_UP = "def test_sets_up(): STATE['x'] = 3\n"
+NEEDS_IT = "def test_double(): assert double(STATE.get('x', 1)) == 6\n"
+
+
+def test_failing_only_alone_is_passing(tmp_path):
+    report = run(project(tmp_path, FIXED, test_a=SETS_UP, test_calc=NEEDS_IT))
+    assert (report.status, report.verdicts) == ("passing", ())
+
+
+@both_paths
+def test_a_test_keeps_the_company_that_it_needs(tmp_path, fork):
+    """It fails on the bug both alone and in order, and the fix passes only in order."""
+    others = "".join(f"def test_{n}(): pass\n" for n in range(20))
+    folder = project(tmp_path, test_a=SETS_UP + others, test_calc=NEEDS_IT)
+    tests = verified(folder, fork=fork)
+    assert (names(tests.fixed), tests.still_passing) == (["test_double"], 21)
+
+
+def test_a_patch_that_breaks_a_later_test_is_refused(tmp_path):
+    folder = project(
+        tmp_path,
+        test_calc="def test_three():\n    STATE['x'] = double(2)\n    assert double(3) == 6",
+        test_later="def test_reads(): assert STATE.get('x', 4) == 4",
+    )
+    report = run(folder, patch=OVERFIT)
+    assert report.status == "not-repaired"
+    assert "test_reads" in report.message
+
+
+def test_a_subprocess_is_said_plainly(tmp_path):
+    spawns = """
+        import subprocess, sys
+        def test_command():
+            code = "import calc; assert calc.double(3) == 6"
+            subprocess.run([sys.executable, "-c", code], check=True)
+        """
+    report = run(project(tmp_path, test_command=spawns))
+    assert (report.status, "subprocess" in report.message) == ("untested", True)
+    report = run(project(tmp_path, test_calc="def test_two(): assert double(2) == 4"))
+    assert (report.status, "test_command fails and starts a subprocess" in report.message) == (
+        "passing",
+        True,
+    )
+
+
+@pytest.fixture
+def hasty_survey(monkeypatch):
+    """The baseline sees what it would of a suite that takes minutes: only the likeliest tests."""
+    for share in ("_SURVEY_SHARE", "_NEARBY_SHARE", "_CONFIRMING_SHARE"):
+        monkeypatch.setattr(baseline, share, 0)
+
+
+UNSEEN = {"test_a": "def test_first(): pass", "test_calc": checks()}
+
+
+@pytest.mark.usefixtures("hasty_survey")
+def test_failures_that_only_verification_meets_are_not_the_patchs(tmp_path):
+    folder = project(
+        tmp_path,
+        **UNSEEN,
+        test_x="def test_fails(): assert False\ndef test_once(): assert runs()",
+        test_y="def test_pollutes(): STATE['dirty'] = True",
+        test_z="def test_victim(): assert not STATE",
+    )
+    tests = verified(folder)
+    assert names(tests.still_failing) == ["test_fails", "test_victim"]
+    assert (names(tests.fixed), tests.still_passing, tests.not_run) == (["test_three"], 3, 0)
+
+
+@pytest.mark.usefixtures("hasty_survey")
+def test_a_break_that_only_verification_meets_is_refused(tmp_path):
+    hidden = "import calc\ndef test_hidden(): assert vars(calc)['dou' + 'ble'](0) < 3"
+    failing = "def test_double(): assert double(3) == 6"
+    folder = project(tmp_path, test_a=UNSEEN["test_a"], test_calc=failing, test_z=hidden)
+    report = run(folder, patch=OVERFIT)
+    assert (report.status, "test_hidden" in report.message) == ("not-repaired", True)
+
+
+def test_a_long_suite_doesnt_turn_order_into_a_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr(baseline, "_SURVEY_SHARE", 0)
+    folder = project(tmp_path, FIXED, test_a=f"def test_0(): pass\n{SETS_UP}", test_calc=NEEDS_IT)
+    assert run(folder).status == "passing"
+
+
+def test_what_there_was_no_time_for_is_counted(tmp_path):
+    slow = "".join(f"def test_{n}(): time.sleep(0.5)\n" for n in range(200))
+    folder = project(
+        tmp_path, test_a="def test_hangs(): time.sleep(999)", test_b=slow, test_calc=checks()
+    )
+    tests = verified(folder, timeout=25)
+    assert names(tests.fixed) == ["test_three"]
+    assert tests.not_run >= 150
+    assert tests.still_passing + tests.not_run == 202
+
+
+def test_an_earlier_survey_saves_work_and_changes_no_verdict(tmp_path, monkeypatch):
+    monkeypatch.setattr(baseline, "_SLOW_SURVEY_SECONDS", 0)
+    folder = project(
+        tmp_path, test_a=SETS_UP, test_b="def test_counts(): runs()", test_calc=checks()
+    )
+    assert run(folder, explain=True).tests.not_run == 0
+    surveyed = (tmp_path / "counter").read_text()
+    assert run(folder, explain=True).tests.not_run == 2
+    assert (tmp_path / "counter").read_text() == surveyed
+    # The same test now fails only when it runs alone.
+    project(tmp_path, FIXED, test_calc=NEEDS_IT.replace("test_double", "test_three"))
+    assert run(folder, explain=True).status == "passing"
+
+
+def test_the_time_limit_ends_a_collection_that_hangs(tmp_path):
+    report = run(project(tmp_path, test_calc="time.sleep(999)"), timeout=1.5)
+    assert (report.status, "--timeout" in report.message) == ("not-repaired", True)
+
+
+def test_a_test_that_hangs_leaves_time_for_the_rest(tmp_path):
+    waits = "import time\ndef double(x):\n    time.sleep(999)\n"
+    folder = project(tmp_path, waits, test_calc="def test_it(): double(1)")
+    report = run(folder, explain=True, timeout=15, test_timeout=500)
+    assert (report.status, names(report.tests.still_failing)) == ("failing", ["test_it"])
