@@ -34,6 +34,10 @@ class Workbench(Protocol):
     def suspicion(self) -> Sequence[float]:
         """From 0 to 1 for each of `program.blocks`; 0 where no failing test went."""
 
+    @property
+    def tests(self) -> Sequence[str]:
+        """The tests that reach the function."""
+
     def read(self, path: Path) -> str:
         """Return a project file's text, from its unsaved buffer if it has one; "" if unreadable."""
 

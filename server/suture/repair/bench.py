@@ -56,6 +56,10 @@ class Bench:
     def failures(self) -> tuple[Failure, ...]:
         return self.score.failures
 
+    @property
+    def tests(self) -> Sequence[str]:
+        return tuple(self.suite.scored)
+
     def read(self, path: Path) -> str:
         return self._rig.lab.read(path)
 
