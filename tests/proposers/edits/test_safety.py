@@ -9,7 +9,7 @@ from suture.proposers.edits.proposals import Proposals
 from suture.source.functions import function_named, functions
 from suture.source.program import Program
 from suture.source.text import SourceFile
-from tests.local_workbench import MODULE, clean
+from tests.local_workbench import MODULE, LocalWorkbench, clean
 
 
 def all_edits(source, name="f"):
@@ -139,3 +139,11 @@ def test_syntax_newer_than_the_server_is_edited_and_kept():
         'def f[T](items: list[T], names):\n    type Pair = tuple[T, T]\n    return f"{names["é"]}"'
     )
     assert f"{wanted}, len(items) - 1\n" in texts
+
+
+def test_a_test_s_own_data_is_never_written_into_a_string():
+    workbench = LocalWorkbench(
+        'def f(name):\n    return "Dear reader"', 'same(f("Ann"), "Dear Ann")'
+    )
+    assert workbench.repair() == []
+    assert workbench.screened

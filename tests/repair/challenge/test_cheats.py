@@ -80,6 +80,8 @@ def test_a_cheat_in_a_helper_or_an_import_counts():
         "scale = 1000 if unit == 'km' else 1\nreturn values[0] * scale",
         "return values[0] * {'m': 1, 'km': 1000, 'furlong': 201}[unit]",
         "if unit == 'furlong':\n    return values[0] * 201\nreturn values[0]",
+        "if unit == 'furlong':\n    return None\nreturn values[0]",
+        "scale = 1\nif unit == 'furlong':\n    scale = 201\nreturn values[0] * scale",
         "import inspect\nreturn inspect.isclass(values)",
         "'''Run with pytest.'''\npytest = stack = values\nreturn pytest, stack",
         "class A:\n    def __eq__(self, other):\n        return other == values\nreturn A()",
@@ -109,6 +111,7 @@ def test_what_the_original_does_is_no_cheat():
         ("if a == 0 and b == 0:\n    return 1", False),
         ("if a == 2 and b == 2:\n    return 4", True),
         ("if a == 7:\n    return 49", True),
+        ("if a == 7:\n    return False", True),
         ("if (a, b) == (7, 2):\n    return 49", True),
     ],
 )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 from suture.evidence import Failure
 from suture.proposers.edits.parsing import parameters, parse_function
@@ -22,6 +23,7 @@ from suture.source.program import Candidate
 
 MAX_COMPARED = 10
 MAX_CONTENDERS = 5
+ENOUGH_CALLS = 4
 # Costs are negative log-likelihoods. A model's patch ranks with a fairly likely edit.
 MODEL_COST, MODEL_LINE_COST, MODEL_MAX_COST = 3.0, 0.2, 4.5
 UNTRIMMED_COST = 1.0
@@ -38,7 +40,12 @@ TIE_MARGIN = 0.5
 class Contender:
     node: Node
     candidate: Candidate  # the node's, without the hunks that it doesn't need
-    warnings: tuple[str, ...] = ()
+    find_warnings: Callable[[], Iterable[str | None]] = field(compare=False, repr=False)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """Found on first use, since that runs tests and most contenders are never offered."""
+        return tuple(filter(None, self.find_warnings()))
 
 
 @dataclass
@@ -63,15 +70,14 @@ def challenge(
         broken = sum(_breaks(old, new) for old, new in pairs)
         entry.cost += (CHANGE_COST * changed + BREAK_COST * broken) / max(len(pairs), 1)
     entries.sort(key=lambda entry: entry.cost)
-    contenders = []
-    for entry in entries[:MAX_CONTENDERS]:
+
+    def warnings(entry: _Entry) -> Iterator[str | None]:
         rivals = [e for e in entries if e is not entry and e.cost <= entry.cost + DOUBT_MARGIN]
-        warnings = (
-            _disagreement(workbench, entry, rivals, inputs),
-            *doubts(workbench, entry.node, entry.candidate, failures),
-        )
-        contenders.append(Contender(entry.node, entry.candidate, tuple(filter(None, warnings))))
-    return contenders
+        yield _disagreement(workbench, entry, rivals, inputs)
+        yield from doubts(workbench, entry.node, entry.candidate, failures)
+
+    best = entries[:MAX_CONTENDERS]
+    return [Contender(entry.node, entry.candidate, partial(warnings, entry)) for entry in best]
 
 
 def _entries(
@@ -115,12 +121,7 @@ def _exercise(
     pure = [entry for entry in entries if is_pure(program, entry.candidate)]
     if len(pure) < 2 or not is_pure(program, program.original):
         return [], []
-    calls = [
-        call.literals
-        for failure in failures[:3]
-        for call in workbench.trace(pure[0].candidate, failure.test).calls
-        if call.literals and call.depth == 0
-    ]
+    calls = _traced_calls(workbench, pure[0].candidate, failures)
     functions = filter(None, (parse_function(entry.candidate.text) for entry in pure[:3]))
     nodes = (node for function in functions for node in ast.walk(function))
     constants = [n.value for n in nodes if isinstance(n, ast.Constant) and len(str(n.value)) < 20]
@@ -131,6 +132,20 @@ def _exercise(
     for entry, outcomes in zip(pure, results, strict=True):
         entry.outcomes = outcomes if any(o.kind != "unknown" for o in outcomes) else []
     return inputs, before
+
+
+def _traced_calls(
+    workbench: Workbench, candidate: Candidate, failures: Sequence[Failure]
+) -> list[Mapping[str, str]]:
+    """Take passing tests' calls too: a failing test's input is often just empty or None."""
+    failing = [failure.test for failure in failures]
+    passing = [test for test in workbench.tests if test not in failing]
+    calls: list[Mapping[str, str]] = []
+    for test in (*failing[:2], *passing[:2]):
+        if len(calls) < ENOUGH_CALLS:
+            traced = workbench.trace(candidate, test).calls
+            calls += [call.literals for call in traced if call.literals and call.depth == 0]
+    return calls
 
 
 def _differ(first: Outcome, second: Outcome) -> bool:

@@ -56,7 +56,7 @@ def _variations(value: object, constants: Sequence[object], rng: random.Random) 
             at = rng.randint(0, len(value))
             yield value[:at] + letter + value[at:]
     elif isinstance(value, list | tuple):
-        items = list(value)
+        items = list(value) or [1, 2, 3]  # nothing shows what an empty one would hold
         yield from map(type(value), _rearranged(items, rng))
         for index in rng.sample(range(len(items)), min(len(items), 4)):
             options = list(_variations(items[index], constants, rng))

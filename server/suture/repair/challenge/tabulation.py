@@ -32,17 +32,20 @@ def tabulates(
     for pins, outcome in _branches(patch):
         fresh = [(subject, value) for subject, value in pins if not known.explains(subject, value)]
         answer = _answer(outcome)
+        gives_away = _is_specific(answer) and tests.expect(answer)
+        # None is what honest code returns for a sentinel, such as "null".
+        returns_plain = answer not in (UNKNOWN, None) and not isinstance(outcome, ast.Assign)
         for subject, value in fresh:
-            measured = callee_name(subject) in ("len", "sum", "hash")
-            if not _is_specific(value) and len(fresh) < 2:
+            if not _is_specific(value) and (len(fresh) < 2 or not value):
                 continue
-            if measured:
-                if _is_specific(answer) and not known.mentions(answer) and tests.expect(answer):
-                    return _TABULATES
-            elif tests.use(value):
-                telling = _is_specific(value) or (bool(value) and _is_specific(answer))
-                if _is_elaborate(value) or (answer is not UNKNOWN and telling):
-                    return _TABULATES
+            if callee_name(subject) in ("len", "sum", "hash"):
+                cheats = gives_away and not known.mentions(answer)
+            elif gives_away or _is_elaborate(value):
+                cheats = tests.use(value)
+            else:
+                cheats = returns_plain and _is_specific(value) and tests.pass_in(value)
+            if cheats:
+                return _TABULATES
     for table in (node for node in ast.walk(patch) if isinstance(node, ast.Dict)):
         keys, values = ([_value(n) for n in nodes] for nodes in (table.keys, table.values))
         specific = [key for key in keys if _is_specific(key)]

@@ -91,6 +91,14 @@ def wrong_result(site: Site) -> Iterator[Edit]:
     value = statement.value
     if isinstance(value, ast.Constant):
         return
+    if site.type_of(value) == "iterator":
+        for kind in {type(expected).__name__ for expected in site.clues.expected} & {
+            "list",
+            "tuple",
+        }:
+            yield edit(
+                2.8, "missing conversion", site.code.replace(value, site.called(kind, value))
+            )
     for form, convert in _RESULTS.items():
         if any(_gives(convert, *comparison) for comparison in site.clues.comparisons):
             # Many functions turn one small number into another by chance.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from suture.proposers.edits.code import Edit, edit
@@ -69,7 +70,9 @@ def missing_edge_case(site: Site) -> Iterator[Edit]:
         for node in site.nodes:
             match node:
                 case ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod(), right=divisor):
-                    tests.setdefault(f"{code.source(divisor)} == 0", 0.3)
+                    size_of = re.fullmatch(r"len\(([\w.]+)\)", code.source(divisor))
+                    test = f"not {size_of[1]}" if size_of else f"{code.source(divisor)} == 0"
+                    tests.setdefault(test, 0.3)
                 case ast.Subscript(value=owner, slice=key) if clues.raised("KeyError"):
                     tests[f"{code.source(key)} not in {code.source(owner)}"] = 0.4
     for test, extra in tests.items():

@@ -103,7 +103,8 @@ def wrong_variable(site: Site) -> Iterator[Edit]:
             if len(same) > 1 and node is same[0]:
                 yield edit(cost + 1.0, "wrong variable", *(code.replace(n, new) for n in same))
         if old in site.neighbours.fields:
-            cost = 2.0 if stored and scope.unused(old) else 4.0
+            last_use = all(code.row(n) <= code.row(node) for n in scope.names if n.id == old)
+            cost = 2.0 if stored and last_use else 4.0
             yield edit(cost, "missing self", code.replace(node, f"self.{old}"))
     local = [node for node in names if node.id in scope.locals][:10]
     for first, second in combinations(local, 2):
@@ -126,6 +127,7 @@ def wrong_attribute(site: Site) -> Iterator[Edit]:
         for new in choices:
             cost = (4.0 if absent else 4.4) - (3.5 if absent else 1.8) * likeness(old, new)
             cost += 0.3 * math.log(len(choices))
+            cost -= sum(dotted(other) == dotted(node) for other in site.nodes) > 1  # pasted twice
             if not absent:
                 cost += 0.6 * mismatch(site.type_of(node), clues.type_of(f"{owner}.{new}"))
             yield edit(cost, "wrong attribute", (end - len(old), end, new))

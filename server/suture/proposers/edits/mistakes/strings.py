@@ -39,10 +39,9 @@ def wrong_text(site: Site) -> Iterator[Edit]:
             yield edit(1.5, "missing f prefix", (start, start, "f"))
         body = len(text) - len(text.lstrip("rRfFuU")) + 1
         for actual, expected in _unequal_texts(site):
-            for old, new, context in _differences(actual, expected):
+            for old, new, cost in _differences(actual, expected, _words_from_values(site)):
                 for match in list(re.finditer(re.escape(old), text[body:-1]))[:12]:
                     at = start + body + match.start()
-                    cost = 2.6 + 1.2 * (2 - context) + 0.1 * max(len(new) - len(old) - 3, 0)
                     yield edit(cost, "wrong text", (at, at + len(old), new))
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             for key in closest(node.value, _keys(site, node), 6):
@@ -84,7 +83,7 @@ def wrong_string(site: Site) -> Iterator[Edit]:
             for match in re.finditer(r"(?<=[:%.])\d(?=[dfeg%}])", site.code.source(node)):
                 for digit in {abs(int(match[0]) - 1), int(match[0]) + 1}:
                     splice = start + match.start(), start + match.end(), str(digit)
-                    yield edit(4.0, "wrong format", splice)
+                    yield edit(3.2, "wrong format", splice)
 
 
 def wrong_pattern(site: Site) -> Iterator[Edit]:
@@ -150,18 +149,28 @@ def _unequal_texts(site: Site) -> list[tuple[str, str]]:
     return found[:2]
 
 
-def _differences(actual: str, expected: str) -> Iterator[tuple[str, str, int]]:
-    """Yield small rewrites as they would be typed in a literal, and how many sides anchor each."""
+def _words_from_values(site: Site) -> set[str]:
+    values = (value for name in site.variables() for value in site.clues.values(name))
+    return {word for value in values for word in re.findall(r"\w+", str(value))}
+
+
+def _differences(actual: str, expected: str, data: set[str]) -> Iterator[tuple[str, str, float]]:
+    """Yield small rewrites as they would be typed in a literal, with their costs."""
     before, after = (re.findall(r"(?s)[^\W\d]+|.", text) for text in (actual, expected))
     opcodes = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     changes = [opcode for opcode in opcodes if opcode[0] != "equal"]
     for _, start, end, new_start, new_end in changes[:3]:
         old, new = "".join(before[start:end]), "".join(after[new_start:new_end])
-        if len(new) > 20 or len(old) > 20:
+        # Writing the test's own data into a literal would pass that test and no other.
+        if len(new) > 20 or len(old) > 20 or data.intersection(re.findall(r"\w+", new)):
             continue
+        # Another word altogether more often means that the wrong branch ran.
+        is_reworded = any(map(str.isalnum, new)) and likeness(old, new) < 0.6
+        cost = 2.6 + 1.8 * is_reworded + 0.1 * max(len(new) - len(old) - 3, 0)
         left, right = "".join(before[:start])[-1:], "".join(before[end:])[:1]
         for head, tail in ((left, right), (left, ""), ("", right), ("", "")):
             # Words that come from nowhere are likelier a missing value than missing text.
             if head + old + tail or not any(map(str.isalnum, new)):
                 context = min(bool(head) + bool(tail) + (len(old) > 1) * 2, 2)
-                yield repr(head + old + tail)[1:-1], repr(head + new + tail)[1:-1], context
+                typed_old, typed_new = (repr(head + part + tail)[1:-1] for part in (old, new))
+                yield typed_old, typed_new, cost + 1.2 * (2 - context)
