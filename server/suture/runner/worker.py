@@ -43,6 +43,8 @@ class Worker:
     def warm_up(self, cancel: Cancel) -> Collection:
         process = self._take()
         process.send(self._briefing.warm_start())
+        if not self._forks:
+            self.prepare_spare()
         try:
             collection = collect(self._lab, process, Run(), False, math.inf, cancel)
         except BaseException:
