@@ -108,7 +108,10 @@ class Plugin:
     def _note_broken(self, name: str, error: BaseException, file: str, steps: int) -> None:
         context = self._context
         failure = context.failures.describe(error, file)
-        if context.watch.stopped:
+        if context.guard.refusal:
+            kind, detail = context.guard.refusal
+            failure = {**failure, "kind": "Blocked", "needs": kind, "message": detail}
+        elif context.watch.stopped:
             failure = {**failure, "kind": "Timeout", "message": context.watch.stopped}
         self.broken[name if name not in ("", ".") else START_UP] = {
             "outcome": "failed",

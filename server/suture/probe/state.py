@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import _thread
+import builtins
 import collections
 import contextvars
 import functools
 import gc
 import io
 import itertools
+import logging
 import operator
 import os
 import random
@@ -18,6 +21,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .inspection import bases, class_dict, type_module, type_name
+from .instrument import WATCHER
 from .places import Places
 
 # Past this, looking costs about as much as a fork.
@@ -34,6 +38,7 @@ _TRANSPARENT = frozenset(
     {dict, list, tuple, set, frozenset, property, staticmethod, classmethod, functools.partial}
     | {collections.deque, collections.OrderedDict, collections.defaultdict, types.SimpleNamespace}
     | {types.FunctionType, types.MethodType, types.CellType, types.MappingProxyType, BaseException}
+    | {_thread._local}
 )
 # These keep some state that only they can tell.
 _OBSERVED: dict[type, Callable[[Any], object]] = {
@@ -41,6 +46,8 @@ _OBSERVED: dict[type, Callable[[Any], object]] = {
     bytearray: bytearray.hex,
     random.Random.__mro__[1]: random.Random.__mro__[1].getstate,  # type: ignore[attr-defined]
     types.GeneratorType: lambda generator: generator.gi_frame and generator.gi_frame.f_lasti,
+    _thread.LockType: _thread.LockType.locked,
+    _thread.RLock: _thread.RLock.__repr__,
     type(iter([])): operator.length_hint,
     type(iter(())): operator.length_hint,
     io.StringIO: lambda text: text.closed or (io.StringIO.getvalue(text), io.StringIO.tell(text)),
@@ -48,8 +55,9 @@ _OBSERVED: dict[type, Callable[[Any], object]] = {
 _INERT_MODULES = frozenset(
     {"typing", "types", "re", "datetime", "decimal", "fractions", "pathlib", "uuid", "logging"}
     | {"__future__", "_abc", "dataclasses", "_frozen_importlib", "_frozen_importlib_external"}
-    | {"_collections", "operator", "_thread", "zoneinfo", "_struct"}
+    | {"_collections", "operator", "zoneinfo", "_struct"}
 )
+_RESTLESS = ("sys", "threading", "builtins")  # pytest, a fork and the probe change these
 _HEAP_TYPE = 1 << 9
 
 
@@ -65,6 +73,9 @@ class Snapshot:
         self._kinds: dict[int, list[Callable[[Any], object]] | None] = {}
         modules = [module for module in list(sys.modules.values()) if self._is_own(module)]
         self.is_complete = self._gather([*roots, *(module.__dict__ for module in modules)])
+        # A function may patch a library that its module imports.
+        used = {id(v): v for m in modules for v in vars(m).values() if type(v) is types.ModuleType}
+        self._holders += [vars(m) for m in used.values() if m.__name__ not in _RESTLESS]
         self._dicts = [holder for holder in self._holders if type(holder) is dict]
         self._contents, self._surroundings = self._look() if self.is_complete else ([], None)
 
@@ -83,15 +94,20 @@ class Snapshot:
         )
 
     def _look(self) -> tuple[list[object], object]:
+        # First, since looking at a generator gives it a frame.
+        observed = [_loggers(), *(observe(value) for observe, value in self._observed)]
         contents = gc.get_referents(*self._holders)
         # Its string keys aren't among a dict's referents.
         contents.extend(itertools.chain.from_iterable(self._dicts))
+        contents.extend({**vars(builtins), WATCHER: None}.values())
         contents.extend(contextvars.copy_context().values())
-        observed = [observe(value) for observe, value in self._observed]
         decimal: Any = sys.modules.get("decimal")
         context = decimal and (decimal.getcontext().prec, decimal.getcontext().rounding)
         environment: Any = os.environ
-        process = os.getcwd(), dict(environment._data), list(sys.path), sys.getrecursionlimit()
+        variables = dict(environment._data)
+        # pytest removes this after a test, even if it came from a pytest that runs Suture.
+        variables.pop(environment.encodekey("PYTEST_CURRENT_TEST"), None)
+        process = os.getcwd(), variables, list(sys.path), sys.getrecursionlimit()
         return contents, (observed, process, context or None, len(sys._current_frames()))
 
     def _gather(self, pending: list[Any]) -> bool:
@@ -110,6 +126,8 @@ class Snapshot:
             self._observed += [(observe, value) for observe in observers]
             if id(value) not in self._skipped:
                 self._holders.append(value)
+            else:  # its code will change, and its attributes' dict may not exist yet
+                pending.append(value.__dict__)
             pending.extend(gc.get_referents(value))
         return True
 
@@ -133,6 +151,16 @@ class Snapshot:
     def _is_own(self, module: Any) -> bool:
         file = module.__dict__.get("__file__") if type(module) is types.ModuleType else None
         return type(file) is str and self._places.is_project(file)
+
+
+def _loggers() -> list[object]:
+    loggers = [logging.root, *logging.root.manager.loggerDict.values()]
+    settings = (
+        (logger.level, logger.propagate, logger.disabled, [*logger.handlers, *logger.filters])
+        for logger in loggers
+        if isinstance(logger, logging.Logger)
+    )
+    return [logging.root.manager.disable, *(s for s in settings if s != (0, True, False, []))]
 
 
 def _observers(kind: type) -> list[Callable[[Any], object]] | None:
