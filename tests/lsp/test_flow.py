@@ -82,13 +82,8 @@ async def test_repair_read_accept_undo_and_reject(editor, project):
     await editor.until(lambda: editor.state["status"] == "rejected")
     assert not editor.marks("stats.py") and not await editor.lenses("stats.py")
 
-    editor.configure(timeout=3)
-    await editor.outcome("stats.py", FAULT)
-    offered_again = [p for p in editor.heard["suture/preview"] if p["id"] != state["id"]]
-    assert FIXED not in [preview["newText"] for preview in offered_again]
 
-
-async def test_next_verifies_a_rival_without_a_search(editor, project):
+async def test_next_verifies_a_rival_and_rejections_are_remembered(editor, project):
     source = "def combine(a, b):\n    return a - b\n"
     tests = "from stats import combine\n\ndef test_it():\n    assert combine(2, 2) == 4\n"
     write_project(project, {"test_stats.py": tests})
@@ -100,8 +95,10 @@ async def test_next_verifies_a_rival_without_a_search(editor, project):
     assert first["hasNext"] and second["newText"] not in (first["newText"], source)
     assert state["candidates"] == 1 and len(editor.heard["suture/tree"][-1]["nodes"]) == len(tree)
     assert editor.marks("stats.py") == [("diverged", "return a - b")]
-    await editor.accept("stats.py", "return")
-    assert editor.text("stats.py") == second["newText"]
+    await editor.choose("stats.py", "return", "Reject repair")
+    await editor.until(lambda: editor.state["status"] == "rejected")
+    await editor.repaired("stats.py", "return")
+    assert len({preview["newText"] for preview in editor.heard["suture/preview"]}) == 3
 
 
 async def test_explain_marks_suspects_without_a_patch(editor):

@@ -123,18 +123,6 @@ async def test_tests_are_written_reviewed_and_added_on_request(editor, project):
     assert editor.text("stats.py") == FIXED
 
 
-async def test_cancel_hangs_up_on_a_silent_endpoint(editor):
-    with ScriptedModel(lambda prompt: Silence()) as model:
-        use(editor, model, strategy="ldb")
-        await editor.choose("stats.py", FAULT, "Repair this function")
-        await editor.during_run(lambda: model.requests and editor.marks("stats.py"))
-        assert editor.marks("stats.py")[0] == ("suspect", FAULT)
-        processes = editor.process.children(recursive=True)
-        await editor.choose("stats.py", FAULT, "Cancel repair")
-        await editor.until(lambda: model.hung_up.is_set() and not alive(processes))
-        assert len(model.requests) == 1 and not editor.marks("stats.py")
-
-
 async def test_a_project_cannot_choose_the_endpoint(editor, project):
     with ScriptedModel(says(FAULT)) as model:
         settings = {"suture.model": "theirs", "suture.baseUrl": model.url}
@@ -153,3 +141,15 @@ async def test_a_project_cannot_choose_the_endpoint(editor, project):
         (project / ".vscode/settings.json").unlink()
         await editor.choose("stats.py", FAULT, "Explain the failure")
         await editor.during_run(lambda: model.requests)
+
+
+async def test_cancel_hangs_up_on_a_silent_endpoint(editor):
+    with ScriptedModel(lambda prompt: Silence()) as model:
+        use(editor, model, strategy="ldb")
+        await editor.choose("stats.py", FAULT, "Repair this function")
+        await editor.during_run(lambda: model.requests and editor.marks("stats.py"))
+        assert editor.marks("stats.py")[0] == ("suspect", FAULT)
+        processes = editor.process.children(recursive=True)
+        await editor.choose("stats.py", FAULT, "Cancel repair")
+        await editor.until(lambda: model.hung_up.is_set() and not alive(processes))
+        assert len(model.requests) == 1 and not editor.marks("stats.py")
