@@ -27,7 +27,7 @@ _FINAL_STEPS = 60
 
 def suspicion(program: Program, suite: Suite, trace: Trace) -> list[float]:
     """Return a score from 0 to 1 for each block."""
-    failed, passed = _spectrum(suite, "failed"), _spectrum(suite, "passed")
+    failed, passed = _spectrum(suite, trace, "failed"), _spectrum(suite, trace, "passed")
     last_call = _last_call(trace)
     last = {execution.block for execution in last_call}
     steps = {execution.step for execution in last_call}
@@ -59,21 +59,25 @@ def suspect_marks(program: Program, suite: Suite, trace: Trace) -> tuple[Verdict
     for block in sorted(seen, key=lambda block: -scores[block.index])[:MAX_MARKS]:
         execution = latest.get(block.index)
         before, after = shown_values(trace, execution) if execution else ({}, {})
-        text = "; ".join(filter(None, (reasons.get(block.index), _who_ran(suite, block.index))))
+        text = "; ".join(
+            filter(None, (reasons.get(block.index), _who_ran(suite, trace, block.index)))
+        )
         marks.append(Verdict("suspect", block.span, trace.test, before, after, text, trace.failure))
     return tuple(marks)
 
 
-def _spectrum(suite: Suite, outcome: str) -> Counter[int]:
+def _spectrum(suite: Suite, trace: Trace, outcome: str) -> Counter[int]:
+    """A process that died couldn't list its blocks, but its trace holds them."""
+    traced = {execution.block for execution in trace.executions} if outcome == "failed" else ()
     results = (suite.baseline[test] for test in suite.scored)
-    return Counter(block for r in results if r.outcome == outcome for block in r.blocks)
+    return Counter(block for r in results if r.outcome == outcome for block in r.blocks or traced)
 
 
-def _who_ran(suite: Suite, block: int) -> str:
+def _who_ran(suite: Suite, trace: Trace, block: int) -> str:
     parts = []
     for outcome, noun in (("failed", "failing test"), ("passed", "passing test")):
-        results = [r for test in suite.scored if (r := suite.baseline[test]).outcome == outcome]
-        ran, total = sum(block in result.blocks for result in results), len(results)
+        ran = _spectrum(suite, trace, outcome)[block]
+        total = sum(suite.baseline[test].outcome == outcome for test in suite.scored)
         if total == 1:
             parts.append(f"{'in' if ran else 'not in'} the {noun}")
         elif total:
@@ -111,6 +115,8 @@ def _origins(program: Program, suite: Suite, trace: Trace) -> dict[int, str]:
         if loop is None:
             return {trace.executions[-1].block: "the run was stuck here"}
         return {loop: "the run never left this loop"}
+    if trace.failure is not None and trace.failure.kind == "Crash" and trace.executions:
+        return {trace.executions[-1].block: "the test process ended here"}
     for failure in (suite.baseline[test].as_failure() for test in suite.failing):
         blocks = _blocks_in_traceback(program, failure) if failure.kind != "Timeout" else []
         raising = [e for e in trace.executions if "raise" in e.after and e.block in blocks]
