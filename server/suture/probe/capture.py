@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Mapping
-from types import FrameType
 from typing import Any
 
 from .channel import Channel
@@ -22,7 +21,6 @@ class Capture:
         self._channel, self._describer = channel, describer
         self._sent: set[str] = set()
         self._typed: set[tuple[str, str]] = set()
-        self._read_globals: set[int] = set()
 
     def reset(self) -> None:
         self._typed.clear()
@@ -56,12 +54,6 @@ class Capture:
             if key not in self._typed:
                 self._typed.add(key)
                 self._channel.send("type", name=name, type=key[1], names=attribute_names(value))
-
-    def learn_secrets(self, frame: FrameType) -> None:
-        """A module's constant may turn up inside a variable whose name gives nothing away."""
-        if id(frame.f_globals) not in self._read_globals:
-            self._read_globals.add(id(frame.f_globals))
-            self._describer.learn_from(frame.f_globals)
 
     def literals(self, arguments: Mapping[str, Any]) -> dict[str, str] | None:
         if not _is_plain(list(arguments.values())):

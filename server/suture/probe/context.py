@@ -24,13 +24,13 @@ class Context:
         self.failures = Failures(self.describer, self.places)
         self.guard = Guard(channel, setup["scratch"], self.places)
         self.subject: Subject | None = None
-        self.watch = Watch(self._announce_reach)
+        self.watch = Watch(self._announce_reach, self.describer)
         self._told_secrets = set(self.describer.secrets)
 
     def watch_with(self, window: Message | None) -> None:
         """Trace if there is a window, and otherwise only count."""
         if window is None:
-            self.watch = Watch(self._announce_reach)
+            self.watch = Watch(self._announce_reach, self.describer)
         else:
             self.watch = Tracer(
                 self._announce_reach, self.channel, self.describer, self.places, window

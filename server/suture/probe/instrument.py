@@ -57,7 +57,9 @@ class _Marker:
             guarded = ast.Try(body, [handler], [], [_statement("leave", last)])
             body = [_statement("enter", body[0]), _at(guarded, body[0])]
         else:
-            body.insert(0, _statement("entered", body[0]))
+            entered = _call("entered", body[0])
+            entered.args = [_at(ast.Name(name, ast.Load()), body[0]) for name in _parameters(node)]
+            body.insert(0, _at(ast.Expr(entered), body[0]))
         node.body = docstring + body
 
     def begins(self, node: Any) -> int | None:
@@ -182,6 +184,13 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
     for field in SUITES:
         for child in getattr(node, field, ()):
             yield from _statements(child)
+
+
+def _parameters(node: Definition) -> list[str]:
+    """In the order of `co_varnames`."""
+    listed = node.args
+    every = (*listed.posonlyargs, *listed.args, *listed.kwonlyargs, listed.vararg, listed.kwarg)
+    return [parameter.arg for parameter in every if parameter is not None]
 
 
 def _docstring_length(node: Definition) -> int:

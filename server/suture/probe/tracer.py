@@ -56,8 +56,8 @@ class Tracer(Watch):
         places: Places,
         window: Message,
     ) -> None:
-        super().__init__(on_reached)
-        self._channel, self._describer, self._places = channel, describer, places
+        super().__init__(on_reached, describer)
+        self._channel, self._places = channel, places
         self._window = window
         self._paths: list[list[str]] = window["paths"]  # each block's `owner.field` names
         self._calls: dict[FrameType, _Call] = {}
@@ -220,7 +220,7 @@ class Tracer(Watch):
         call.ending, call.yields = {}, []
         while caller is not None and not self._places.is_project(caller.f_code.co_filename):
             caller = caller.f_back
-        self._capture.learn_secrets(frame)
+        self._describer.learn_from_module(frame.f_globals)
         self._channel.send(
             "call",
             index=call.index,

@@ -54,18 +54,27 @@ class Describer:
         self.work = 0  # values visited so far
         self.fell_short = False  # the last value could only be shown as its type
         self._on_secret = on_secret
+        self._read_modules: set[int] = set()
 
     def learn(self, secrets: set[str]) -> None:
         if not secrets <= self.secrets:
             self.secrets |= secrets
             self._on_secret()
 
-    def learn_from(self, namespace: Mapping[str, object]) -> None:
-        """Look at a module's strings and dicts, and at whatever has a secret's name."""
-        for name, value in list(namespace.items())[:1000]:
-            is_own = type(name) is str and not name.startswith("__")
-            if is_own and (type(value) is dict or may_name_secret(name)):
-                self._render(value, name, _Writer(self, 100, 3, None))
+    def learn_from(self, variables: Iterable[tuple[str, object]]) -> None:
+        for name, value in variables:
+            self._render(value, name, _Writer(self, 40, 3, None))
+
+    def learn_from_module(self, namespace: Mapping[str, object]) -> None:
+        """A module's constant may turn up inside a variable whose name gives nothing away."""
+        if id(namespace) not in self._read_modules:
+            self._read_modules.add(id(namespace))
+            self.learn_from(
+                (name, value)
+                for name, value in list(namespace.items())[:1000]
+                if type(name) is str and not name.startswith("__")
+                if type(value) is dict or may_name_secret(name)
+            )
 
     def follow_environment(self) -> None:
         """Fixtures and .env files set secrets too, sometimes only for a moment."""

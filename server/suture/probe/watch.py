@@ -7,9 +7,12 @@ from collections.abc import Callable
 
 from .instrument import WATCHER
 from .real import Real
+from .values import Describer
 
 # Where no signal can interrupt a loop, this is how often its marks look at the clock.
 _CLOCK_STEPS = 1000
+# A test's first calls are searched for secrets, since its source and its failure may show them.
+_SEARCHED_CALLS = 5
 
 
 class Stop(BaseException):
@@ -17,8 +20,8 @@ class Stop(BaseException):
 
 
 class Watch:
-    def __init__(self, on_reached: Callable[[], None]) -> None:
-        self._on_reached = on_reached
+    def __init__(self, on_reached: Callable[[], None], describer: Describer) -> None:
+        self._on_reached, self._describer = on_reached, describer
         self.begin()
 
     def install(self) -> None:
@@ -31,6 +34,7 @@ class Watch:
         self.blocks: set[int] = set()
         self.stopped: str | None = None
         self._file = file
+        self._searches_left = _SEARCHED_CALLS
         self._limit, self._seconds = limit, seconds
         self._deadline: float | None = None
         self._next_check = 0
@@ -54,8 +58,13 @@ class Watch:
         self._count_call()
         self.tick()
 
-    def entered(self) -> None:
+    def entered(self, *arguments: object) -> None:
         self._count_call()
+        if self._searches_left > 0:
+            self._searches_left -= 1
+            frame = Real.frame(1)
+            self._describer.learn_from_module(frame.f_globals)
+            self._describer.learn_from(zip(frame.f_code.co_varnames, arguments))
 
     def mark(self, block: int) -> None:
         self.blocks.add(block)

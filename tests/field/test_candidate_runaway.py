@@ -1,0 +1,115 @@
+"""Candidates, and originals, that hang, grow or die (C1), and candidates that look alike (C3)."""
+
+import compileall
+import textwrap
+
+import pytest
+
+from suture.runner import supervisor
+from suture.source.program import Candidate
+from tests.engine import changed_lines, fix, workbench
+from tests.support import snapshot, write_project
+
+both_paths = pytest.mark.parametrize("fork", [True, False], ids=["fork", "fresh"])
+HEADER = "import ctypes, itertools, os, signal, sys, threading, time\nKEPT = []\n"
+TEST = "from m import f\n\ndef test_it():\n    assert f(3) == 6\n"
+
+
+def function(body):
+    return f"def f(n):\n{textwrap.indent(body, '    ')}\n"
+
+
+def project(folder, body="return n + 2", test=TEST, after=""):
+    return write_project(folder, {"m.py": HEADER + function(body) + after, "test_m.py": test})
+
+
+@pytest.fixture
+def small_memory(monkeypatch):
+    monkeypatch.setattr(supervisor, "_MAX_GROWTH_BYTES", 50 * 1024**2)
+
+
+# Each would pass if it went on to `return 6`. The first five are run without fork too.
+ENDINGS = {
+    "while n: pass": "Timeout",
+    "f(n + 1)": "RecursionError",
+    "sys.exit(0)": "SystemExit",
+    "os._exit(0)": "Crash",
+    "ctypes.string_at(0)": "Crash",
+    "time.sleep(999)": "Timeout",
+    "try:\n    while n: pass\nexcept BaseException: pass": "Timeout",
+    "other = threading.Thread(target=f, args=(0,))\nif n: other.start(); other.join()\n"
+    "while not n: pass": "Timeout",
+    "signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals()); time.sleep(999)": "Timeout",
+    "os.abort()": "Crash",
+    "raise KeyboardInterrupt": "Crash",
+    "raise GeneratorExit": "GeneratorExit",
+    "import pytest; pytest.exit('done', 0)": "Exit",
+    "bytearray(2**60)": "MemoryError",
+    "input()": "OSError",
+    "os.closerange(0, 999)": "Crash",
+    "import builtins; builtins.len = builtins.list = None": "Crash",
+}
+
+
+@both_paths
+def test_a_runaway_fails_alone(tmp_path, fork):
+    expected = dict(list(ENDINGS.items())[: 99 if fork else 5])
+    bodies = [f"{ending}\nreturn 6" for ending in expected] + ["return n * 2"]
+    with workbench(project(tmp_path), "m.py::f", fork=fork) as bench:
+        *scores, last = bench.screen([Candidate(function(body)) for body in bodies])
+    kinds = [score.failures[0].kind for score in scores]
+    # On a loaded machine, any of them may run out of time first.
+    assert sum(kind != wanted for kind, wanted in zip(kinds, expected.values(), strict=True)) <= (
+        kinds.count("Timeout") - list(expected.values()).count("Timeout")
+    ), dict(zip(expected, kinds, strict=True))
+    assert last.passes or last.undecided
+
+
+@both_paths
+def test_memory_is_capped(tmp_path, small_memory, fork):
+    growing = "while n: KEPT.append(b'x' * 2**22); time.sleep(0.005)"
+    with workbench(project(tmp_path), "m.py::f", fork=fork, test_timeout=60) as bench:
+        assert "memory" in bench.evaluate(Candidate(function(growing))).failures[0].message
+        assert bench.evaluate(Candidate(function("return n * 2"))).passes
+
+
+def test_a_leak_that_is_spread_over_many_tests_is_capped(tmp_path, small_memory):
+    test = "import pytest\n" + TEST.replace(
+        "def test_it(", "@pytest.mark.parametrize('_', range(40))\ndef test_it(_"
+    )
+    leaking = "KEPT.append(b'x' * 2**22); time.sleep(0.01)\nreturn 6"
+    with workbench(project(tmp_path, test=test), "m.py::f") as bench:
+        assert "memory" in bench.evaluate(Candidate(function(leaking))).failures[0].message
+
+
+def test_a_runaway_at_import_fails_alone(tmp_path):
+    test = "from m import SIX\n\ndef test_it():\n    assert SIX == 6\n"
+    bodies = [f"{ending}\nreturn 6" for ending in list(ENDINGS)[:5]] + ["return n * 2"]
+    with workbench(project(tmp_path, test=test, after="SIX = f(3)\n"), "m.py::f") as bench:
+        scores = [bench.evaluate(Candidate(function(body))) for body in bodies]
+    assert [score.passes for score in scores] == [False] * 5 + [True]
+
+
+@pytest.mark.parametrize("ending", ["while n: time.sleep(0.001)", "os._exit(0)"])
+def test_an_original_that_hangs_or_dies_is_marked_and_repaired(tmp_path, ending):
+    folder = project(tmp_path, f"if n > 0:\n    {ending}\nreturn n * 2")
+    events = []
+    report = fix(folder, "m.py::f", events=events, test_timeout=1)
+    assert len(changed_lines(report)) <= 2
+    first = next(event.verdicts for event in events if getattr(event, "verdicts", ()))
+    assert {verdict.span.start_line for verdict in first} == {4, 5}
+
+
+@both_paths
+def test_candidates_of_equal_length_ignore_a_warm_cache(tmp_path, fork):
+    test = "from m import SIX\n\ndef test_it():\n    assert SIX == 6\n"
+    folder = project(tmp_path, test=test, after="SIX = f(3)\n")
+    # Python never checks this kind of bytecode against its source.
+    compileall.compile_dir(
+        folder, quiet=1, invalidation_mode=compileall.py_compile.PycInvalidationMode.UNCHECKED_HASH
+    )
+    before = snapshot(folder)
+    with workbench(folder, "m.py::f", fork=fork) as bench:
+        scores = [bench.evaluate(Candidate(function(f"return n {op} 2"))) for op in "-*/"]
+    assert [score.failures and score.failures[0].actual for score in scores] == ["1", (), "1.5"]
+    assert snapshot(folder) == before

@@ -1,0 +1,66 @@
+"""Files as people save them (T2), and kinds of function (T1), from the search to the file."""
+
+import codecs
+
+import pytest
+
+from suture.cli import main
+from tests.engine import changed_lines, fix
+from tests.probe.kinds import BUG, FIX, KINDS, UNSWAPPABLE
+from tests.support import write_project
+
+SOURCE = '''\
+"""Prices."""
+class Till:
+    def total(self, n):
+        """Café prices, doubled."""
+        sign = "é" if n else """
+        """
+        if sign == "\\xe9": n = n + 2  # trailing space: \n        return n
+'''
+TEST = b"from m import Till\n\ndef test_it():\n    assert [*map(Till().total, (3, 5))] == [6, 10]\n"
+SAVED = {
+    "BOM, CRLF, tabs and no final newline": codecs.BOM_UTF8
+    + SOURCE.rstrip().replace("    ", "\t").replace("\n", "\r\n").encode(),
+    "latin-1, two spaces and a form feed": (
+        "# -*- coding: latin-1 -*-\n\f\n" + SOURCE.replace("    ", "  ")
+    ).encode("latin-1"),
+    "cp1252 and mixed endings": (
+        "#!/usr/bin/env python €\r\n# coding=cp1252\r" + SOURCE.replace("\n", "\r\n", 4)
+    ).encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_one_line_fix_changes_one_line(tmp_path, monkeypatch, capsys, saved):
+    monkeypatch.chdir(write_project(tmp_path, {"m.py": SAVED[saved], "test_m.py": TEST}))
+    assert main(["fix", "m.py::Till.total", "--apply"]) == 0
+    assert (tmp_path / "m.py").read_bytes() == SAVED[saved].replace(b"n + 2", b"n * 2")
+
+
+def test_such_a_file_without_fork(tmp_path):
+    saved = SAVED["cp1252 and mixed endings"]
+    folder = write_project(tmp_path, {"m.py": saved, "test_m.py": TEST})
+    patch = SOURCE.partition("Till:\n")[2].replace(BUG, FIX)
+    report = fix(folder, "m.py::Till.total", patch=patch, fork=False)
+    assert report.patch.new_text.encode("cp1252") == saved.replace(b"n + 2", b"n * 2")
+    assert (report.verdicts[0].before, report.verdicts[0].after) == ({"n": "3"}, {"n": "5"})
+
+
+@pytest.mark.parametrize(
+    ("name", "fork"),
+    [
+        ("super and private names", False),
+        ("closure made at import", False),
+        ("async generator", True),
+        ("called at import", True),
+    ],
+)
+def test_a_kind_of_function_is_marked_and_repaired(tmp_path, name, fork):
+    """tests/probe/test_swapping.py tries every kind, short of a whole search."""
+    kind = {**KINDS, **UNSWAPPABLE}[name]
+    report = fix(write_project(tmp_path, kind.files()), f"m.py::{kind.name}", fork=fork)
+    removed, added = changed_lines(report)
+    assert added[1:] == removed[1:].replace(BUG, FIX)
+    lines = kind.text.split("\n")
+    assert any(BUG in lines[line - 1] for line in report.verdicts[0].span.lines)

@@ -1,0 +1,3 @@
+import sys
+
+print(list(sys.version_info[:2]))
