@@ -6,6 +6,7 @@ import type { PreviewTab } from "./preview";
 import { isActive, nodeDiff, type Target, type TreeNode } from "./protocol";
 import type { Repairs } from "./repairs";
 import type { Server } from "./server";
+import { warnOfIgnoredSettings } from "./settings";
 
 const STARTERS = ["repair", "explain", "writeTests"];
 const DECISIONS = ["apply", "reject", "next", "addTests"];
@@ -51,6 +52,7 @@ export class Commands {
       else void vscode.window.showInformationMessage(noTargetMessage(name));
       return;
     }
+    if (STARTERS.includes(name)) void warnOfIgnoredSettings();
     if (DECISIONS.includes(name)) await this.leavePreview();
     const document = vscode.window.activeTextEditor?.document;
     if (document && (STARTERS.includes(name) || name === "next")) {

@@ -5,7 +5,7 @@ import { type LanguageClient, ShowMessageNotification } from "vscode-languagecli
 import { Commands } from "./commands";
 import { CarriedServer } from "./install";
 import { log } from "./log";
-import { showMessage } from "./messages";
+import { isOutcome, showMessage } from "./messages";
 import { chooseModel } from "./model";
 import { type Page, patchPage, testsPage } from "./pages";
 import { PreviewTab } from "./preview";
@@ -31,9 +31,7 @@ export function activate(context: vscode.ExtensionContext): void {
     client.onNotification(previewSent, (sent) => offer(patchPage(sent), sent.reason));
     client.onNotification(testsSent, (sent) => offer(testsPage(sent), sent.reason));
     client.onNotification(ShowMessageNotification.type, (sent) => {
-      const state = repairs
-        .all()
-        .findLast(({ message }) => message && sent.message.includes(message));
+      const state = repairs.all().findLast((state) => isOutcome(sent.message, state));
       // The preview says the same, and more.
       if (state?.hasPatch && tab.shows(state.id)) return;
       void showMessage(sent, state);

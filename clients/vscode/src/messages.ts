@@ -6,6 +6,12 @@ import type { State } from "./protocol";
 import { userSetting } from "./settings";
 import { withoutLinks } from "./text";
 
+export function isOutcome(message: string, state: State): boolean {
+  return state.hasPatch
+    ? message.startsWith(`Suture: A repair for ${state.function} `)
+    : message === `Suture: ${state.message}`;
+}
+
 /** `state` is the repair whose outcome the message gives, if it gives one. */
 export async function showMessage(
   { type, message }: ShowMessageParams,

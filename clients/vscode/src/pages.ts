@@ -22,7 +22,8 @@ export interface Page {
 const NEARBY_LINES = 10;
 
 export function patchPage(preview: Preview): Page {
-  const { id, partial, warnings } = preview;
+  const { id, partial } = preview;
+  const warnings = partial ? [] : preview.warnings;
   const page = diffPage(preview, id);
   const top = headingLine(preview, preview.range.start.line);
   const evidence = oneLine(preview.evidence);
@@ -50,7 +51,7 @@ export function patchPage(preview: Preview): Page {
 }
 
 export function nodePage(change: Change, repair: number, node: TreeNode): Page {
-  const top = headingLine(change);
+  const top = headingLine(change, definitionLine(change));
   return {
     ...diffPage(change, repair),
     kind: "node",
@@ -85,8 +86,14 @@ function diffPage({ uri, oldText, newText, hunks }: Change, repair: number) {
   return { repair, file: vscode.Uri.parse(uri), oldText, newText, line: hunks[0]?.start ?? 0 };
 }
 
+function definitionLine({ oldText, hunks }: Change): number {
+  const above = oldText.split(/\r\n|\r|\n/).slice(0, hunks[0]?.start);
+  const found = above.findLastIndex((line) => /^\s*(async\s+)?def\s/.test(line));
+  return found < 0 ? Infinity : found;
+}
+
 /** Above the first change, and not between its red and green lines. */
-function headingLine({ hunks }: Change, functionStart = -Infinity): number {
+function headingLine({ hunks }: Change, functionStart: number): number {
   const change = hunks[0]?.start ?? 0;
   const isNearby = functionStart <= change && change - functionStart <= NEARBY_LINES;
   return isNearby ? functionStart : Math.max(change - 1, 0);

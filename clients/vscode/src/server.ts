@@ -2,7 +2,10 @@
 
 import * as vscode from "vscode";
 import {
+  CloseAction,
+  CreateFile,
   type DynamicFeature,
+  ErrorAction,
   ExecuteCommandRequest,
   type InitializeParams,
   LanguageClient,
@@ -48,8 +51,11 @@ export class Server {
 
   install(): Promise<void> {
     return this.enqueue(async () => {
+      const wasReady = this.health === "ready";
       await this.stopClient();
-      if (await this.carried.install()) await this.startClient();
+      // After a failed install, another server may still be there.
+      if ((await this.carried.install()) || wasReady) await this.startClient();
+      else this.setHealth("stopped");
     });
   }
 
@@ -81,24 +87,36 @@ export class Server {
   }
 
   private async startClient(): Promise<void> {
-    this.setHealth("starting");
     const program = vscode.workspace.isTrusted ? await findServer(this.carried) : undefined;
     if (!program) {
       this.setHealth("stopped");
       return;
     }
-    this.client = new Client(program);
-    this.client.onDidChangeState(({ newState }) => {
-      if (newState === State.Running) this.setHealth("ready");
-      else this.setHealth(newState === State.Starting ? "starting" : "stopped");
+    const client = new Client(program);
+    this.listen(client);
+    try {
+      await client.start();
+    } catch (error) {
+      log.error(describeError(error));
+      throw new Error(`"${program} serve" ended at once. The log has its output.`, {
+        cause: error,
+      });
+    }
+    this.client = client;
+    this.setHealth("ready");
+    client.onDidChangeState(({ newState }) => {
+      if (newState !== State.Stopped || this.client !== client) return;
+      this.setHealth("stopped");
+      showError("Suture's server stopped. Your files are unchanged.", {
+        Restart: "suture.restart",
+      });
     });
-    this.listen(this.client);
-    await this.client.start();
   }
 
   private async stopClient(): Promise<void> {
     const client = this.client;
     this.client = undefined;
+    this.setHealth("starting");
     if (!client?.isRunning()) return;
     await client.dispose(5000).catch((error: unknown) => log.warn(describeError(error)));
   }
@@ -119,8 +137,23 @@ class Client extends LanguageClient {
         documentSelector: [{ scheme: "file", language: "python" }],
         outputChannel: log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
+        // Left to itself, the library restarts five times and shows three messages for each.
+        initializationFailedHandler: () => false,
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
+        },
         middleware: {
           workspace: {
+            handleApplyEdit: async (params, next) => {
+              const answer = await next(params, new vscode.CancellationTokenSource().token);
+              // A new file would open in the background, unsaved and easy to miss.
+              const created = params.edit.documentChanges?.find((change) => CreateFile.is(change));
+              if (created && "applied" in answer && answer.applied) {
+                void vscode.window.showTextDocument(vscode.Uri.parse(created.uri));
+              }
+              return answer;
+            },
             configuration: ({ items }) =>
               Promise.all(
                 items.map(({ scopeUri }) =>
@@ -131,6 +164,10 @@ class Client extends LanguageClient {
         },
       },
     );
+  }
+
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
   }
 
   protected override fillInitializeParams(params: InitializeParams): void {

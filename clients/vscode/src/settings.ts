@@ -13,6 +13,8 @@ type Settings = Record<string, unknown>;
 const USER_ONLY = ["model", "baseUrl", "allow"];
 const CLIENT_ONLY = ["serverPath", "autoPreview"];
 
+const warned = new Set<string>();
+
 /**
  * The settings for one file. Defaults are left out: sent, they would beat pyproject.toml and the
  * environment.
@@ -72,6 +74,8 @@ export async function warnOfIgnoredSettings(): Promise<void> {
       `Suture ignores ${named.map((key) => `suture.${key}`).join(", ")} in ` +
       `${vscode.workspace.asRelativePath(file)}: only your user settings can choose the model, ` +
       "the endpoint, the server or what candidates may do.";
+    if (warned.has(message)) continue;
+    warned.add(message);
     log.warn(message);
     void vscode.window.showWarningMessage(withoutLinks(message));
   }

@@ -20,7 +20,8 @@ end
 
 local function close(repair)
   style.erase(repair.namespace)
-  panels.close_of(repair)
+  panels.close_of(repair, "diff")
+  panels.close_of(repair, "tests")
   repairs.forget(repair)
 end
 
@@ -49,6 +50,9 @@ on("suture/state", function(repair, state)
   repair.state = state
   if not (state.hasPatch or state.hasPartial) then
     repair.preview = nil
+  end
+  if not state.hasTests then
+    panels.close_of(repair, "tests")
   end
   tree.refresh(repair)
   if state.closed then
@@ -84,11 +88,17 @@ on("suture/tests", function(repair, sent)
   end
 end)
 
+local function is_outcome(message, state)
+  if state.hasPatch then
+    return vim.startswith(message, "Suture: A repair for " .. state["function"] .. " ")
+  end
+  return message == "Suture: " .. state.message
+end
+
 M.by_method["window/showMessage"] = function(_, sent)
   -- A long message stops typing until Enter is pressed, so an outcome in view is not repeated.
   for _, repair in ipairs(repairs.all()) do
-    local message = repair.state.message
-    if message ~= "" and sent.message:find(message, 1, true) and lens.is_in_view(repair) then
+    if is_outcome(sent.message, repair.state) and lens.is_in_view(repair) then
       return
     end
   end
@@ -114,6 +124,12 @@ M.by_method["workspace/applyEdit"] = function(_, sent, context)
   vim.go.undolevels = vim.go.undolevels
   vim.lsp.util.apply_workspace_edit(sent.edit, client.offset_encoding)
   vim.go.undolevels = vim.go.undolevels
+  -- A change to a hidden buffer would be neither seen nor saved.
+  for _, change in ipairs(sent.edit.documentChanges or {}) do
+    if change.textDocument and vim.api.nvim_get_mode().mode == "n" then
+      panels.enter(change.textDocument.uri)
+    end
+  end
   return { applied = true }
 end
 

@@ -49,7 +49,9 @@ function M.draw(repair)
   end
   local row = math.min(state.range.start.line, vim.api.nvim_buf_line_count(buf) - 1)
   local notes = { { state.summary, M.colour(state) } }
-  if not state.hasPatch and not state.summary:find(state.message, 1, true) then
+  if state.status == "error" then
+    notes[1][1] = state.message -- the summary is only its start
+  elseif not state.hasPatch then
     table.insert(notes, { state.message, "SutureLens" })
   end
   local lines = style.caption(buf, row, notes, commands(repair))

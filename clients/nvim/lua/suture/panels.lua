@@ -64,22 +64,33 @@ function M.fill(win, repair, title, lines)
   vim.wo[win][0].winbar = " " .. title:gsub("%s+", " "):gsub("%%", "%%%%") .. "%<"
 end
 
---- The tree stays, as a record of the search.
-function M.close_of(repair)
-  for _, kind in ipairs({ "diff", "tests" }) do
-    local _, buf = M.find(kind)
-    if buf and vim.b[buf].suture_repair == repair.key then
-      close(kind)
-    end
+function M.close_of(repair, kind)
+  local buf = buffers[kind]
+  if buf and vim.api.nvim_buf_is_valid(buf) and vim.b[buf].suture_repair == repair.key then
+    close(kind)
   end
 end
 
 --- A window in which a file can be opened.
-function M.editing_window()
+local function editing_window()
   local windows = { vim.api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#")) }
   return vim.iter(vim.list_extend(windows, vim.api.nvim_tabpage_list_wins(0))):find(function(win)
     return vim.bo[vim.api.nvim_win_get_buf(win)].buftype == "" and not vim.wo[win].winfixbuf
   end) or vim.api.nvim_open_win(vim.api.nvim_create_buf(false, true), false, { split = "above" })
+end
+
+--- Goes to a file's window, or opens the file outside the panels.
+function M.enter(uri)
+  local buf = vim.uri_to_bufnr(uri)
+  if buf == vim.api.nvim_get_current_buf() then
+    return
+  end
+  local win = vim.fn.bufwinid(buf)
+  vim.api.nvim_set_current_win(win ~= -1 and win or editing_window())
+  if win == -1 then
+    vim.bo[buf].buflisted = true
+    vim.cmd("hide buffer " .. buf)
+  end
 end
 
 function M.show_tests(repair, sent)

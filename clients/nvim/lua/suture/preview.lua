@@ -80,7 +80,7 @@ local function caption_of(buf, sent, state)
   elseif sent.stale then
     table.insert(notes, { "Files have changed, so apply will test it again.", "SutureLens" })
   end
-  for _, warning in ipairs(sent.warnings) do
+  for _, warning in ipairs(sent.partial and {} or sent.warnings) do
     table.insert(notes, { "Warning: " .. warning, "SutureWarning" })
   end
   return style.caption(buf, sent.range.start.line, notes, commands)
@@ -103,20 +103,17 @@ end
 --- Brings the change into view, opening its file if need be.
 function M.reveal(repair)
   local sent = repair.preview
-  local buf = vim.uri_to_bufnr(sent.uri)
-  local win = vim.fn.bufwinid(buf)
-  vim.api.nvim_set_current_win(win ~= -1 and win or panels.editing_window())
+  local was_here = repairs.buffer(sent.uri) == vim.api.nvim_get_current_buf()
+  panels.enter(sent.uri)
   local line = (sent.hunks[1] and sent.hunks[1].start or sent.range.start.line) + 1
-  if win ~= -1 and vim.fn.line("w0") <= line and line < vim.fn.line("w$") then
+  M.draw(repair)
+  local last = math.min(line + 1, vim.fn.line("$"))
+  local is_folded = vim.fn.foldclosed(line) ~= -1
+  if was_here and not is_folded and vim.fn.line("w0") <= line and last <= vim.fn.line("w$") then
     return
   end
   vim.cmd("normal! m'")
-  if win == -1 then
-    vim.bo[buf].buflisted = true
-    vim.cmd("hide buffer " .. buf)
-  end
   vim.fn.cursor(line, 1)
-  M.draw(repair)
   vim.cmd("normal! ^zvzz")
 end
 

@@ -3,9 +3,9 @@
 local M = {}
 
 local LINKS = {
-  SutureLens = "LspCodeLens",
+  SutureLens = "Comment",
   SutureCommand = "Special",
-  SutureValues = "LspInlayHint",
+  SutureValues = "DiagnosticHint",
   SutureOk = "DiagnosticOk",
   SutureWarning = "DiagnosticWarn",
   SutureError = "DiagnosticError",

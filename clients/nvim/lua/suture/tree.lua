@@ -122,6 +122,7 @@ local function show_diff()
         local lines = vim.split(change.diff:gsub("^.-\n@@", "@@", 1):gsub("\r?\n$", ""), "\r?\n")
         local title = ("%s: %d/%d pass"):format(name_of(node), node.passed, node.total)
         local win = panels.open("diff", "diff", { split = "right", win = tree_win })
+        vim.wo[win][0].wrap = false
         panels.fill(win, repair, title .. (node.offered and ", offered" or ", not offered"), lines)
         M.refresh(repair)
       end
