@@ -156,6 +156,14 @@ def test_edits_go_on_when_the_endpoint_refuses(shop):
     assert beside.notes == (alone.message,)
 
 
+def test_a_silent_endpoint_does_not_hold_back_a_patch(shop, monkeypatch):
+    monkeypatch.setattr("suture.repair.thinking._WAITING_SHARE", 0.001)
+    with ScriptedModel(lambda prompt: Silence()) as model:
+        report = with_model(shop, model, edits=True)
+    assert report.status == "repaired"
+    assert "went on without its opinion" in report.notes[0]
+
+
 def test_the_best_partial_attempt_is_labelled_and_is_no_patch(shop):
     half = "def total(prices):\n    return sum(prices[:2])\n"
     with model_that(half) as model:

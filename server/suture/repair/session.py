@@ -128,7 +128,7 @@ class Session:
             else:
                 found = self._hunt(hunt, tree, searching, thinking)
             if thinking is not None and (found or request.explain_only):
-                thinking.await_verdicts()
+                thinking.await_verdicts(has_patch=found is not None)
         if self.model_problem and not (found or request.explain_only or settings.edits):
             return self._reports.plain("error", self.model_problem)
         if self.model_problem and (found or request.explain_only):

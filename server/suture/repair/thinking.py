@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import queue
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from suture.cancel import Cancel, Cancelled
 from suture.errors import SutureError
@@ -13,6 +14,9 @@ from suture.repair.bench import Bench
 from suture.repair.journal import Journal
 from suture.search.tree import Node, Tree
 from suture.settings import Settings
+
+# A patch in hand waits for the model's word for this share of the time allowed, and no longer.
+_WAITING_SHARE = 0.25
 
 
 class Thinking:
@@ -29,6 +33,7 @@ class Thinking:
         self.problem: str | None = None  # why the endpoint can't be used
         self._journal = journal
         self._calls = settings.max_calls if call_limit is None else call_limit
+        self._patience = settings.timeout * _WAITING_SHARE
         self._cancel = cancel.child()
         self._search = ModelSearch(
             bench.within(self._cancel),
@@ -84,20 +89,40 @@ class Thinking:
         if self.problem is not None:
             return None
         try:
-            return self._search.review(node)
+            with self._impatiently():
+                return self._search.review(node)
         except SutureError as error:
             self.problem = str(error)
         except Cancelled:
-            pass  # the search's time is up, which leaves the patch unreviewed
+            pass  # time is up, which leaves the patch unreviewed
         return None
 
-    def await_verdicts(self) -> None:
-        while not self._judged.wait(0.05) and not self._cancel.stopped:
-            continue
+    def await_verdicts(self, has_patch: bool) -> None:
+        with self._impatiently() if has_patch else contextlib.nullcontext():
+            while not self._judged.wait(0.05) and not self._cancel.stopped:
+                continue
+        if not self._judged.is_set():
+            self.problem = self.problem or "The model gave no verdicts in time. Raise --timeout."
 
     def stop(self) -> None:
         self._cancel.set()
         self._thread.join(1.0)
+
+    @contextlib.contextmanager
+    def _impatiently(self) -> Iterator[None]:
+        def give_up() -> None:
+            self.problem = (
+                f"The model didn't answer within {self._patience:.3g} s, so Suture went on "
+                "without its opinion. If it is only slow, raise --timeout."
+            )
+            self._cancel.set()
+
+        timer = threading.Timer(self._patience, give_up)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def _work(self) -> None:
         try:
