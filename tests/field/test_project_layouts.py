@@ -152,6 +152,17 @@ def test_tests_that_open_files_from_the_repository_run_there(tmp_path):
     assert find_project(tmp_path / "a/calc.py", tmp_path, Settings()).root == tmp_path
 
 
+def test_a_workspace_with_one_suite_is_one_project(tmp_path):
+    config = '[tool.pytest.ini_options]\ntestpaths = [\n  "libs/*/tests",\n]\n'
+    members = ("libs/a", "libs/own", "examples/b")
+    files = [f"{member}/{name}" for member in members for name in ("setup.py", "tests/x")]
+    write_project(
+        tmp_path, {**dict.fromkeys([*files, "libs/own/.venv/x"], ""), "pyproject.toml": config}
+    )
+    roots = [find_project(tmp_path / member, tmp_path, Settings()).root for member in members]
+    assert roots == [tmp_path, tmp_path / "libs/own", tmp_path / "examples/b"]
+
+
 def test_code_that_is_linked_into_the_project_belongs_to_it(tmp_path):
     folder = write_project(tmp_path / "project", {"tests/test_calc.py": checks("lib.calc")})
     (folder / "lib").symlink_to(write_project(tmp_path / "shared", {"calc.py": BUGGY}))

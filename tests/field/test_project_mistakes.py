@@ -20,9 +20,7 @@ CASES = {
         ["KeyError: 'DB_URL'"],
     ),
     "hook that exits": (
-        {
-            "conftest.py": "import pytest\ndef pytest_sessionstart():\n    pytest.exit('no database')"
-        },
+        {"conftest.py": "import pytest\ndef pytest_sessionstart(): pytest.exit('no database')"},
         {},
         ["no database"],
     ),

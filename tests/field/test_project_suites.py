@@ -23,8 +23,8 @@ def test_options_give_a_plain_run_and_no_report(tmp_path):
         {
             "pytest.ini": """
                 [pytest]
-                addopts = -x --lf --sw --pdb --junitxml=out/junit.xml --basetemp=scratch --debug=d.log
-                    --log-file=run.log -m "not slow" --dist=wheel --cache-clear
+                addopts = -x --lf --sw --pdb --junitxml=out/junit.xml --basetemp=scratch
+                    --debug=d.log --log-file=run.log -m "not slow" --dist=wheel --cache-clear
                 markers = slow
                 filterwarnings = error
                 """,
@@ -216,14 +216,15 @@ def test_bad_manners_do_no_harm(tmp_path, fork):
                     assert double(int(open("data.txt").read())) == 6
 
                 def test_leaves_things_running():
-                    child = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(99)"])
+                    code = "import time; time.sleep(99)"
+                    child = subprocess.Popen([sys.executable, "-S", "-c", code])
                     with open({str(children)!r}, "a") as file:
                         print(child.pid, file=file)
                     threading.Thread(target=time.sleep, args=(99,)).start()
 
                 def test_mocks():
-                    names = "os.write os.getpid os.getcwd os.stat time.monotonic time.time builtins.open"
-                    for name in names.split():
+                    names = "os.write os.getpid os.getcwd os.stat time.monotonic time.time"
+                    for name in (*names.split(), "builtins.open"):
                         mock.patch(name, side_effect=OSError).start()
                     try:
                         assert double(4) == 8
@@ -233,7 +234,6 @@ def test_bad_manners_do_no_harm(tmp_path, fork):
                 def test_moves(tmp_path):
                     os.chdir(tmp_path)
                     os.environ.clear()
-                    os.environ["PYTEST_CURRENT_TEST"] = ""
                     assert double(5) == 10
                 """,
         },

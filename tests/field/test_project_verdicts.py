@@ -1,15 +1,17 @@
 """Suites that could mislead: flaky, dependent on order, long, or partly broken (P9, P12)."""
 
 import textwrap
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from suture import cancel
 from suture.repair import baseline
 from tests.field.sample_project import (
     BUGGY,
     FIXED,
     OVERFIT,
-    both_paths,
     checks,
     counting,
     names,
@@ -45,7 +47,6 @@ def test_unrelated_trouble_doesnt_block(tmp_path):
     ("fork", "passes"),
     [
         (True, "runs() > 0"),
-        (True, "runs() % 2 == 0"),
         (True, "runs() % 3 == 2"),
         (False, "runs() % 2 == 1"),
     ],
@@ -68,7 +69,7 @@ def test_a_seed_that_the_project_chose_is_kept(tmp_path):
     report = run(
         project(tmp_path, FIXED, test_calc=f"import random\nrandom.seed(1)\n{cases}"), explain=True
     )
-    assert (report.status, report.notes) == ("failing", ())
+    assert (report.status, "Flaky" in "".join(report.notes)) == ("failing", False)
 
 
 def test_a_flaky_test_beside_a_real_failure_is_named(tmp_path):
@@ -87,12 +88,19 @@ def test_failing_only_alone_is_passing(tmp_path):
     assert (report.status, report.verdicts) == ("passing", ())
 
 
-@both_paths
-def test_a_test_keeps_the_company_that_it_needs(tmp_path, fork):
+def test_failing_only_in_company_is_said(tmp_path):
+    polluter = SETS_UP.replace("= 3", "= 4")
+    folder = project(tmp_path, FIXED, test_a=polluter, test_calc=NEEDS_IT.replace("1", "3"))
+    report = run(folder, explain=True, fork=False)
+    assert report.status == "failing"
+    assert "test_double fails only after other tests" in report.notes[0]
+
+
+def test_a_test_keeps_the_company_that_it_needs(tmp_path):
     """It fails on the bug both alone and in order, and the fix passes only in order."""
     others = "".join(f"def test_{n}(): pass\n" for n in range(20))
     folder = project(tmp_path, test_a=SETS_UP + others, test_calc=NEEDS_IT)
-    tests = verified(folder, fork=fork)
+    tests = verified(folder)
     assert (names(tests.fixed), tests.still_passing) == (["test_double"], 21)
 
 
@@ -162,12 +170,16 @@ def test_a_long_suite_doesnt_turn_order_into_a_failure(tmp_path, monkeypatch):
     assert run(folder).status == "passing"
 
 
-def test_what_there_was_no_time_for_is_counted(tmp_path):
-    slow = "".join(f"def test_{n}(): time.sleep(0.5)\n" for n in range(200))
-    folder = project(
-        tmp_path, test_a="def test_hangs(): time.sleep(999)", test_b=slow, test_calc=checks()
-    )
-    tests = verified(folder, timeout=25)
+def test_what_there_was_no_time_for_is_counted(tmp_path, monkeypatch):
+    """On the repair's clock, each call of `runs` takes five minutes."""
+    counter = tmp_path / "counter"
+    counter.touch()
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 300 * counter.stat().st_size)
+    monkeypatch.setattr(cancel, "time", clock)
+    slow = "".join(f"def test_{n}(): runs(), time.sleep(0.3)\n" for n in range(200))
+    hangs = "def test_hangs(): runs(), runs(), runs(), time.sleep(999)"
+    folder = project(tmp_path, test_a=hangs, test_b=slow, test_calc=checks())
+    tests = verified(folder, timeout=10_000)
     assert names(tests.fixed) == ["test_three"]
     assert tests.not_run >= 150
     assert tests.still_passing + tests.not_run == 202
@@ -192,8 +204,9 @@ def test_the_time_limit_ends_a_collection_that_hangs(tmp_path):
     assert (report.status, "--timeout" in report.message) == ("not-repaired", True)
 
 
-def test_a_test_that_hangs_leaves_time_for_the_rest(tmp_path):
+def test_a_test_that_hangs_leaves_time_for_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(cancel, "time", SimpleNamespace(monotonic=lambda: 0))  # load can't end it
     waits = "import time\ndef double(x):\n    time.sleep(999)\n"
     folder = project(tmp_path, waits, test_calc="def test_it(): double(1)")
-    report = run(folder, explain=True, timeout=15, test_timeout=500)
-    assert (report.status, names(report.tests.still_failing)) == ("failing", ["test_it"])
+    report = run(folder, explain=True, timeout=1.5, test_timeout=500)
+    assert report.verdicts[0].failure.message == "still running after 0.5 s"

@@ -106,6 +106,7 @@ def _settle(rig: Rig, suite: Suite, alone: list[str], results: Sequence[Result])
     _drop(suite, {r.test for r in again if r.outcome != first[r.test].outcome} & scored)
     if flipped := _flipped(suite, again):
         _drop(suite, _find_company(rig, suite, alone, flipped, _flipped))
+        suite.order_dependent |= flipped
     steady = [result for result in again if _ending(result) == _ending(first[result.test])]
     if unlike := _unlike(suite, steady) - flipped:
         _find_company(rig, suite, suite.selection if suite.context else alone, unlike, _unlike)

@@ -43,6 +43,8 @@ def nothing_to_repair(
         return "flaky", only_flaky(suite, program)
     passing = [test for test in suite.scored if suite.baseline[test].outcome == "passed"]
     if passing:
+        if any(result.outcome == "failed" for result in suite.baseline.values()):
+            _refuse_copy(lab, baseline, program)
         tests = "The 1 test" if len(passing) == 1 else f"All {len(passing):,} tests"
         reach = f"that {verb(len(passing), 'reach')} {name} {verb(len(passing), 'pass')}"
         return "passing", f"{tests} {reach}.{_other_failures(suite)}{time}"
@@ -63,6 +65,8 @@ def nothing_to_repair(
                 f"{lab.project.interpreter}, or {CHOOSE_PYTHON}."
             )
         return "untested", f"No test reaches {name}, and {cause}. Fix that, then try again."
+    if ">>>" in program.function.text:
+        time += " To use the examples in its docstring, add --pytest-arg=--doctest-modules."
     return "untested", _untested(lab, suite, name) + time
 
 
@@ -136,6 +140,11 @@ def suite_notes(suite: Suite, baseline: Baseline) -> list[str]:
     notes = []
     if suite.flaky:
         notes.append(f"Flaky, and so not counted as evidence: {some(suite.flaky)}.")
+    if victims := [test for test in suite.failing if test in suite.order_dependent]:
+        notes.append(
+            f"{some(victims)} {verb(len(victims), 'fail')} only after other tests. The fault may "
+            "lie in state that those leave behind, and not in this function."
+        )
     if spawning := spawning_tests(suite):
         notes.append(
             f"{count(spawning, 'test')} {verb(spawning, 'start')} a subprocess, which runs the "

@@ -24,6 +24,7 @@ class Suite:
     scored: list[str] = field(default_factory=list)  # those that reach the function
     # Tests that must run too, because scored ones depend on them.
     context: set[str] = field(default_factory=set)
+    order_dependent: set[str] = field(default_factory=set)  # they end otherwise without it
     flaky: set[str] = field(default_factory=set)
     # Failing tests that reach the function, which the patch need not fix.
     excused: set[str] = field(default_factory=set)

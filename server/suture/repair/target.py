@@ -91,7 +91,7 @@ def shown_path(path: Path, folder: Path, root: Path) -> str:
     for base in (folder, root):
         if real.is_relative_to(os.path.realpath(base)):
             return real.relative_to(os.path.realpath(base)).as_posix()
-    return real.as_posix()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else real).as_posix()
 
 
 def _is_node_id(file: SourceFile, name: str) -> bool:

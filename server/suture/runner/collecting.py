@@ -90,7 +90,7 @@ def _collection(lab: Lab, message: Message, seconds: float) -> Collection:
 
 def _explain_exit(lab: Lab, output: str, ran_pytest: bool) -> SutureError:
     lines = [line.strip() for line in _ESCAPES.sub("", output).splitlines() if line.strip()]
-    lines = [line for line in lines if not line.startswith(("ERROR: usage:", "inifile", "rootdir"))]
+    lines = [line for line in lines if not re.match(r"\S+: usage:|inifile|rootdir", line)]
     telling = [line for line in lines if re.search(r"error|exit|not found", line, re.IGNORECASE)]
     telling = [line for line in lines if _RAISED.match(line)] or telling
     cause = lab.redact((telling or lines or ["it ended without a word"])[-1])[:400]

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from suture.source.tests import configuration_in, is_test_name
 
-_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git", ".hg")
+_ENVIRONMENTS = (".venv", "venv")
+_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git", ".hg", *_ENVIRONMENTS)
 _TEST_FOLDERS = ("tests", "test", "testing")
 _FILES_READ, _BYTES_READ = 20, 100_000
 
@@ -30,8 +31,9 @@ def find_root(start: Path, opened: Path) -> tuple[Path | None, str]:
         if name and folder.name not in _TEST_FOLDERS:
             return folder, f"it holds pytest's configuration, {name}"
         if name := _marker(folder) if holds_tests(folder) else None:
-            above = _expected_above(folder, folders[place + 1 :])
-            return above or (folder, f"it holds tests and {name}")
+            above = folders[place + 1 :]
+            found = _expected_above(folder, above) or _configured_above(folder, above)
+            return found or (folder, f"it holds tests and {name}")
     for place, folder in enumerate(folders):
         is_package = os.path.exists(folder / "__init__.py")
         in_tests = any(near.name in _TEST_FOLDERS for near in folders[place : place + 2])
@@ -81,6 +83,22 @@ def _expected_above(folder: Path, above: list[Path]) -> tuple[Path, str] | None:
         opened = rb"""["'](\./)?""" + b"/".join(names) + b"/"
         if re.search(imported + b"|" + opened, text, re.MULTILINE):
             return parent, "the tests' imports or paths start there"
+    return None
+
+
+def _configured_above(folder: Path, above: list[Path]) -> tuple[Path, str] | None:
+    """In a workspace with one environment and one suite, a patch may break a sibling's tests."""
+    if any(os.path.exists(folder / name) for name in _ENVIRONMENTS):
+        return None
+    for parent in above:
+        if name := configuration_in(parent):
+            paths = re.search(
+                rb"^testpaths\s*=\s*(\[[^\]]*|.*(\n[ \t].*)*)", _start_of(parent / name), re.M
+            )
+            top = re.escape(os.fsencode(folder.relative_to(parent).parts[0]))
+            if paths and re.search(rb"""(^|[\s"'])(\./)?%s\b""" % top, paths[1]):
+                return parent, f"its {name} lists these tests"
+            break
     return None
 
 
