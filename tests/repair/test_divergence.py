@@ -316,7 +316,7 @@ CASES = {
     "long values": Case(
         """
         def f(arg):
-            return "a" * 70 + arg  #<
+            return "a" * 90 + arg  #<
         """,
         "+ arg",
         "+ arg.upper()",

@@ -9,7 +9,7 @@ from suture.repair.divergence.alignment import Alignment
 from suture.repair.divergence.parting import ENDINGS, Parting
 
 _SHOWN_NAMES = 5
-_SHOWN_CHARACTERS, _CONTEXT = 60, 15
+_SHOWN_CHARACTERS, _CONTEXT = 80, 15
 _NOTES = {
     "added before": ", which adds code before this",
     "added after": ", which adds code after this",
@@ -70,7 +70,7 @@ def _values(alignment: Alignment, parting: Parting, name: str) -> str:
             )
         subject = f"the call {name}s" if name in ENDINGS else f"{name} is"
         return f"{subject} {own} {here}, and {other} with the patch"
-    own = _ending(mine) or f"doesn't {name}"
+    own = _ending(mine) or ("doesn't yield" if name == "yield" else "goes on")
     return f"the call {own} {here}, and {_ending(theirs) or 'goes on'} with the patch"
 
 

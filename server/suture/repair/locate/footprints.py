@@ -14,7 +14,7 @@ Arc = tuple[int, int]  # two lines that ran in a row; 0 is outside the function
 @dataclass
 class Footprint:
     arcs: set[Arc] = field(default_factory=set)
-    callers: set[Place | None] = field(default_factory=set)  # None is test code, or a library
+    callers: set[Place] = field(default_factory=set)
     test_lines: set[int] = field(default_factory=set)  # that led here; 0 stands for fixtures
     newest: int = 0  # the test's line that last led it down a new path
 
@@ -37,24 +37,19 @@ def footprints(
                 continue
             footprint, lines = found.setdefault(place, Footprint()), _numbers(arcs)
             footprint.arcs.update(zip(lines, lines, strict=False))
-            footprint.callers.update({places[index] for index in _numbers(callers)} or {None})
-            footprint.callers.discard(place)
+            footprint.callers.update(filter(None, (places[index] for index in _numbers(callers))))
             footprint.test_lines.update(_numbers(test_lines))
             footprint.newest = max(footprint.newest, int(newest))
     return found
 
 
-def below(ran: dict[Place, Footprint], caller: Place | None) -> dict[Place, int]:
-    """Return what ran below a function, or below the test, with how many calls down it was."""
-    depths: dict[Place, int] = {}
-    level: set[Place | None] = {caller}
-    depth = 0
+def below(ran: dict[Place, Footprint], caller: Place) -> set[Place]:
+    """Return what a function called, directly or not."""
+    found, level = set[Place](), {caller}
     while level:
-        depth += 1
-        found = [p for p, f in ran.items() if p not in depths and p != caller and f.callers & level]
-        depths |= dict.fromkeys(found, depth)
-        level = set(found)
-    return depths
+        level = {place for place in ran.keys() - found if ran[place].callers & level}
+        found |= level
+    return found - {caller}
 
 
 def _numbers(text: str) -> Iterator[int]:

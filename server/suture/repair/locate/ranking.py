@@ -6,28 +6,50 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from suture.evidence import Failure
 from suture.repair.locate.catalog import Catalog, Place
 from suture.repair.locate.changes import changed_functions
 from suture.repair.locate.clues import FailingTest
-from suture.repair.locate.footprints import Arc, Footprint, below, footprints
+from suture.repair.locate.footprints import Arc, Footprint, footprints
 from suture.repair.locate.scope import without_parameters
 from suture.runner.jobs import Result
+from suture.source.functions import Function
+from suture.source.syntax import walk
+from suture.source.text import split_lines
 
 # Each signal runs from 0 to 1, and a function's score is their weighted sum.
 WEIGHTS = {
     "changed": 4.0,  # since the last commit
     "path": 3.0,  # Ochiai, for the most suspect step from one of its lines to the next
     "traceback": 2.0,
+    "unproven": 1.0,  # it took a step that no passing test takes
     "function": 1.0,  # Ochiai, for the function as a whole
     "timing": 1.0,
     "named": 1.0,
-    "words": 1.0,
-    "size": 1.0,  # more code holds more faults
+    "words": 0.5,
+    "size": 2.0,  # more code holds more faults, and one that only hands on its arguments few
     "called": 0.5,
-    "near": 0.5,
 }
 _OTHER_FAILURE = 0.5  # another failing test may have another cause
-_LARGE_LINES = 30
+_RAISED_ON_PURPOSE = 0.5  # such an exception mostly reports what went wrong elsewhere
+_LARGE_CHOICES = 50
+# What a slip is made in: an operator, a constant, a condition, the choice of a callee.
+_CHOICES = (
+    "_operator",
+    "call",
+    "subscript",
+    "integer",
+    "float",
+    "string",
+    "true",
+    "false",
+    "none",
+    "augmented_assignment",
+    "if_statement",
+    "for_statement",
+    "while_statement",
+    "_clause",
+)
 
 
 def rank(signals: Mapping[Place, Mapping[str, float]]) -> dict[Place, float]:
@@ -43,8 +65,8 @@ def gather_signals(
     catalog: Catalog, test: FailingTest, ran: dict[Place, Footprint], others: Iterable[Result]
 ) -> dict[Place, dict[str, float]]:
     functions = {place: catalog.program(place).function for place in ran}
-    by_path, by_function = _ochiai(catalog, test.failure.test, ran, others)
-    changed, depths = changed_functions(catalog, ran), below(ran, None)
+    compared = _compare(catalog, test.failure, ran, others)
+    changed = changed_functions(catalog, ran)
     texts = [f"{function.name} {function.text}" for function in functions.values()]
     resemblance = _scaled(dict(zip(ran, test.resemblances(texts), strict=True)))
     raised = _traceback(catalog, test)
@@ -52,23 +74,22 @@ def gather_signals(
         place: {
             # One edited function is the likely cause. Among twenty, being edited says less.
             "changed": (place in changed) / math.sqrt(len(changed) or 1),
-            "path": by_path[place],
+            **compared[place],
             "traceback": raised.get(place, 0.0),
-            "function": by_function[place],
             "timing": test.timing(footprint),
             "named": test.names(functions[place]),
             "words": resemblance[place],
-            "size": min(math.log(len(footprint.lines) or 1, _LARGE_LINES), 1.0),
+            "size": _size(functions[place], footprint),
             "called": test.calls(functions[place]),
-            "near": 1 / depths.get(place, math.inf),
         }
         for place, footprint in ran.items()
     }
 
 
-def _ochiai(
-    catalog: Catalog, lead: str, ran: dict[Place, Footprint], others: Iterable[Result]
-) -> tuple[dict[Place, float], dict[Place, float]]:
+def _compare(
+    catalog: Catalog, failure: Failure, ran: dict[Place, Footprint], others: Iterable[Result]
+) -> dict[Place, dict[str, float]]:
+    lead = failure.test
     failed: dict[tuple[Place, Arc | None], float] = {
         (place, arc): 1.0 for place, footprint in ran.items() for arc in (None, *footprint.arcs)
     }
@@ -86,20 +107,37 @@ def _ochiai(
             failed[key] += 1.0 if is_sibling else _OTHER_FAILURE
     # The number of failing tests divides every score alike, so it is left out.
     scores = {key: count / math.sqrt(count + passed[key]) for key, count in failed.items()}
-    by_path = {
-        place: max((scores[place, arc] for arc in footprint.arcs), default=0.0)
-        for place, footprint in ran.items()
-    }
-    by_function = {place: scores[place, None] if ran[place].arcs else 0.0 for place in ran}
-    top = max((*by_path.values(), *by_function.values())) or 1.0
-    return {p: s / top for p, s in by_path.items()}, {p: s / top for p, s in by_function.items()}
+    # An exception leaves every function on its way by a new path, which says nothing of them.
+    unwound = {(frame.path, frame.line) for frame in failure.frames}
+    top, signals = max(scores.values()), {}
+    for place, footprint in ran.items():
+        arcs = [arc for arc in footprint.arcs if (place.path, arc[0]) not in unwound]
+        signals[place] = {
+            "path": max((scores[place, arc] for arc in arcs), default=0.0) / top,
+            "unproven": float(any(not passed[place, arc] for arc in arcs)),
+            "function": scores[place, None] / top if footprint.arcs else 0.0,
+        }
+    return signals
 
 
 def _traceback(catalog: Catalog, test: FailingTest) -> dict[Place, float]:
     """The innermost frame counts most. A function that passed it bad data is close behind."""
     frames = [frame for frame in reversed(test.failure.frames) if frame.function != "<module>"]
     places = dict.fromkeys(catalog.place_at(frame.path, frame.line) for frame in frames)
-    return {place: 1 / (1 + depth) for depth, place in enumerate(filter(None, places))}
+    lines = split_lines(catalog.file(frames[0].path).text) if frames else []
+    is_raise = bool(lines) and "".join(lines[frames[0].line - 1 :][:1]).split()[:1] == ["raise"]
+    weight = _RAISED_ON_PURPOSE if is_raise else 1.0
+    return {place: weight / (1 + depth) for depth, place in enumerate(filter(None, places))}
+
+
+def _size(function: Function, footprint: Footprint) -> float:
+    """Count the choices on the lines that ran, on a logarithmic scale."""
+    lines = footprint.lines or function.span.lines
+    choices = sum(
+        node.type.endswith(_CHOICES) and node.start_point[0] + 1 in lines
+        for node in walk(function.node)
+    )
+    return min(math.log(1 + choices, _LARGE_CHOICES), 1.0)
 
 
 def _scaled(scores: dict[Place, float]) -> dict[Place, float]:

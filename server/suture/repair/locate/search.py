@@ -147,6 +147,6 @@ def _observed(
     for frame in test.failure.frames:  # all that is known of an import that failed
         place = catalog.place_at(frame.path, frame.line) if frame.function != "<module>" else None
         if place is not None and place not in ran:
-            ran[place] = Footprint({(0, frame.line)}, {caller})
+            ran[place] = Footprint({(0, frame.line)}, {caller} if caller else set())
         caller = place
     return test, ran | {place: Footprint() for place in run_at_import(catalog, test, file, ran)}
