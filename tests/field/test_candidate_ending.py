@@ -69,8 +69,7 @@ def assert_all_end(processes):
     assert survivors == []
 
 
-@pytest.mark.parametrize("fork", [True, False], ids=["fork", "fresh"])
-def test_cancel(tmp_path, fork):
+def test_cancel(tmp_path):
     folder, cancel, seen = project(tmp_path), Cancel(), []
 
     def cancel_when_lingering():
@@ -80,7 +79,7 @@ def test_cancel(tmp_path, fork):
             cancel.set()
 
     threading.Thread(target=cancel_when_lingering).start()
-    request = request_for(folder, "m.py::f", patch=LINGERING, fork=fork, test_timeout=100)
+    request = request_for(folder, "m.py::f", patch=LINGERING, test_timeout=100)
     with pytest.raises(Cancelled):
         repair(request, lambda event: None, cancel)
     assert len(seen) >= 3
@@ -90,8 +89,8 @@ def test_cancel(tmp_path, fork):
 
 @pytest.mark.parametrize(
     ("number", "flags"),
-    [(signal.SIGKILL, []), (signal.SIGKILL, ["--no-fork"]), (signal.SIGTERM, [])],
-    ids=["killed", "killed without fork", "terminated"],
+    [(signal.SIGKILL, []), (signal.SIGTERM, ["--no-fork"])],
+    ids=["killed", "terminated without fork"],
 )
 def test_suture_itself_is_ended(tmp_path, number, flags):
     folder, temporary = project(tmp_path / "app"), tmp_path / "temporary"

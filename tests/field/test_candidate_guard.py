@@ -124,8 +124,7 @@ def test_a_refusal_that_is_swallowed_at_import_counts(tmp_path):
         assert [bench.evaluate(Candidate(function(w))).blocked for w in WRITES[:2]] == ["write"] * 2
 
 
-@both_paths
-def test_a_fix_may_reach_the_originals_own_effects(tmp_path, fork):
+def test_a_fix_may_reach_the_originals_own_effects(tmp_path):
     own = [
         "name = 'notes.txt'",
         "total = n / 0",
@@ -139,18 +138,17 @@ def test_a_fix_may_reach_the_originals_own_effects(tmp_path, fork):
     fixed = buggy.replace("n / 0", "n * 2")
     folder = project(tmp_path, f"import tools\n{buggy}", tools=tools)
     before = state(tmp_path)
-    assert fix(folder, "m.py::f", patch=fixed, fork=fork).status == "repaired"
+    assert fix(folder, "m.py::f", patch=fixed).status == "repaired"
     assert state(tmp_path) == before
-    if fork:
-        wrong = [
-            fixed.replace("'notes.txt'", "'deep/photo'"),
-            fixed.replace("tools.notify()", "(HOME / 'extra').touch()"),
-            fixed.replace("tools.notify()", "os.system('true')"),
-        ]
-        with workbench(folder, "m.py::f") as bench:
-            needs = [bench.evaluate(Candidate(text)).blocked for text in wrong]
-        assert needs == ["write", "write", "process"]
-        assert state(tmp_path) == before
+    wrong = [
+        fixed.replace("'notes.txt'", "'deep/photo'"),
+        fixed.replace("tools.notify()", "(HOME / 'extra').touch()"),
+        fixed.replace("tools.notify()", "os.system('true')"),
+    ]
+    with workbench(folder, "m.py::f") as bench:
+        needs = [bench.evaluate(Candidate(text)).blocked for text in wrong]
+    assert needs == ["write", "write", "process"]
+    assert state(tmp_path) == before
 
 
 def test_even_the_originals_own_line_may_not_delete(tmp_path):

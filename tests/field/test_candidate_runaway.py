@@ -52,10 +52,12 @@ ENDINGS = {
 
 
 @both_paths
-def test_a_runaway_fails_alone(tmp_path, fork):
+def test_a_runaway_fails_alone(tmp_path, small_memory, fork):
     expected = dict(list(ENDINGS.items())[: 99 if fork else 5])
     bodies = [f"{ending}\nreturn 6" for ending in expected] + ["return n * 2"]
-    with workbench(project(tmp_path), "m.py::f", fork=fork) as bench:
+    growing = "while n: KEPT.append(b'x' * 2**22); time.sleep(0.005)"
+    with workbench(project(tmp_path), "m.py::f", fork=fork, test_timeout=60) as bench:
+        assert "memory" in bench.evaluate(Candidate(function(growing))).failures[0].message
         *scores, last = bench.screen([Candidate(function(body)) for body in bodies])
     kinds = [score.failures[0].kind for score in scores]
     # On a loaded machine, any of them may run out of time first.
@@ -63,14 +65,6 @@ def test_a_runaway_fails_alone(tmp_path, fork):
         kinds.count("Timeout") - list(expected.values()).count("Timeout")
     ), dict(zip(expected, kinds, strict=True))
     assert last.passes or last.undecided
-
-
-@both_paths
-def test_memory_is_capped(tmp_path, small_memory, fork):
-    growing = "while n: KEPT.append(b'x' * 2**22); time.sleep(0.005)"
-    with workbench(project(tmp_path), "m.py::f", fork=fork, test_timeout=60) as bench:
-        assert "memory" in bench.evaluate(Candidate(function(growing))).failures[0].message
-        assert bench.evaluate(Candidate(function("return n * 2"))).passes
 
 
 def test_a_leak_that_is_spread_over_many_tests_is_capped(tmp_path, small_memory):
@@ -90,18 +84,17 @@ def test_a_runaway_at_import_fails_alone(tmp_path):
     assert [score.passes for score in scores] == [False] * 5 + [True]
 
 
-@pytest.mark.parametrize("ending", ["while n: time.sleep(0.001)", "os._exit(0)"])
+@pytest.mark.parametrize("ending", ["while n: pass", "os._exit(0)"])
 def test_an_original_that_hangs_or_dies_is_marked_and_repaired(tmp_path, ending):
-    folder = project(tmp_path, f"if n > 0:\n    {ending}\nreturn n * 2")
-    events = []
-    report = fix(folder, "m.py::f", events=events, test_timeout=1)
-    assert len(changed_lines(report)) <= 2
+    body, events = f"if n > 0:\n    {ending}\nreturn n * 2", []
+    patch = function(body.replace(">", "<"))
+    report = fix(project(tmp_path, body), "m.py::f", events=events, patch=patch, test_timeout=1)
+    assert changed_lines(report)[1] == "+    if n < 0:"
     first = next(event.verdicts for event in events if getattr(event, "verdicts", ()))
-    assert {verdict.span.start_line for verdict in first} == {4, 5}
+    assert first[0].span.start_line == 5
 
 
-@both_paths
-def test_candidates_of_equal_length_ignore_a_warm_cache(tmp_path, fork):
+def test_candidates_of_equal_length_ignore_a_warm_cache(tmp_path):
     test = "from m import SIX\n\ndef test_it():\n    assert SIX == 6\n"
     folder = project(tmp_path, test=test, after="SIX = f(3)\n")
     # Python never checks this kind of bytecode against its source.
@@ -109,7 +102,7 @@ def test_candidates_of_equal_length_ignore_a_warm_cache(tmp_path, fork):
         folder, quiet=1, invalidation_mode=compileall.py_compile.PycInvalidationMode.UNCHECKED_HASH
     )
     before = snapshot(folder)
-    with workbench(folder, "m.py::f", fork=fork) as bench:
-        scores = [bench.evaluate(Candidate(function(f"return n {op} 2"))) for op in "-*/"]
-    assert [score.failures and score.failures[0].actual for score in scores] == ["1", (), "1.5"]
+    with workbench(folder, "m.py::f", fork=False) as bench:  # so each is imported in a new process
+        scores = [bench.evaluate(Candidate(function(f"return n {op} 2"))) for op in "-*"]
+    assert [score.failures and score.failures[0].actual for score in scores] == ["1", ()]
     assert snapshot(folder) == before

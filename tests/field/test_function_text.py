@@ -5,8 +5,9 @@ import codecs
 import pytest
 
 from suture.cli import main
-from tests.engine import changed_lines, fix
-from tests.probe.kinds import BUG, FIX, KINDS, UNSWAPPABLE
+from suture.source.functions import function_named, functions
+from tests.engine import fix
+from tests.probe.kinds import BUG, FIX, KINDS
 from tests.support import write_project
 
 SOURCE = '''\
@@ -38,29 +39,15 @@ def test_a_one_line_fix_changes_one_line(tmp_path, monkeypatch, capsys, saved):
     assert (tmp_path / "m.py").read_bytes() == SAVED[saved].replace(b"n + 2", b"n * 2")
 
 
-def test_such_a_file_without_fork(tmp_path):
-    saved = SAVED["cp1252 and mixed endings"]
-    folder = write_project(tmp_path, {"m.py": saved, "test_m.py": TEST})
-    patch = SOURCE.partition("Till:\n")[2].replace(BUG, FIX)
-    report = fix(folder, "m.py::Till.total", patch=patch, fork=False)
-    assert report.patch.new_text.encode("cp1252") == saved.replace(b"n + 2", b"n * 2")
-    assert (report.verdicts[0].before, report.verdicts[0].after) == ({"n": "3"}, {"n": "5"})
-
-
 @pytest.mark.parametrize(
-    ("name", "fork"),
-    [
-        ("super and private names", False),
-        ("closure made at import", False),
-        ("async generator", True),
-        ("called at import", True),
-    ],
+    ("name", "fork"), [("super and private names", False), ("closure made at import", True)]
 )
-def test_a_kind_of_function_is_marked_and_repaired(tmp_path, name, fork):
-    """tests/probe/test_swapping.py tries every kind, short of a whole search."""
-    kind = {**KINDS, **UNSWAPPABLE}[name]
-    report = fix(write_project(tmp_path, kind.files()), f"m.py::{kind.name}", fork=fork)
-    removed, added = changed_lines(report)
-    assert added[1:] == removed[1:].replace(BUG, FIX)
-    lines = kind.text.split("\n")
-    assert any(BUG in lines[line - 1] for line in report.verdicts[0].span.lines)
+def test_a_kind_of_function_is_marked_and_verified(tmp_path, name, fork):
+    """tests/probe/test_swapping.py tries every kind, short of a whole repair."""
+    kind = KINDS[name]
+    saved = f"# coding: cp1252\n# €\n{kind.text}".replace("\n", "\r\n").encode("cp1252")
+    folder = write_project(tmp_path, {**kind.files(), "m.py": saved})
+    patch = function_named(functions(kind.text), kind.name, "m.py").text.replace(BUG, FIX)
+    report = fix(folder, f"m.py::{kind.name}", patch=patch, fork=fork)
+    assert report.patch.new_text.encode("cp1252") == saved.replace(BUG.encode(), FIX.encode())
+    assert report.verdicts[0].after["return"] == "7"

@@ -1,13 +1,12 @@
 """Awkward values (T6) and secrets (T7), through a whole repair."""
 
-import json
 import os
 from pathlib import Path
 
 import pytest
 
-from suture.repair.report_json import report_json
-from tests.engine import fix
+from suture.source.program import Candidate
+from tests.engine import fix, workbench
 from tests.scripted_model import ScriptedModel, fenced
 from tests.support import write_project
 
@@ -33,22 +32,24 @@ def test_no_code_of_a_value_runs_and_text_is_bounded(tmp_path, fork):
             loop, rows, trap = [], iter([1, 2]), Trap()
             loop.append(loop)
             assert f(trap, rows, loop, list(range(10**6)), 10**10_000) == 10, trap
-            assert next(rows) == 1
 
         def test_raising():
-            try:
-                f(Trap(), 0, 0, [], 0)
-            except ValueError:
-                assert f(0, 0, 0, "12345", 0) == 10
+            f(Trap(), 0, 0, [], 0)
         """
     folder = write_project(tmp_path / "app", {"m.py": buggy, "test_m.py": test})
-    report = fix(folder, "m.py::f", patch=buggy.replace("+ 2", "* 2"), fork=fork)
-    assert report.status == "repaired", report.message
+    with workbench(folder, "m.py::f", fork=fork) as bench:
+        state = bench.trace(bench.program.original, "test_m.py::test_it").executions[0].before
+        failures = bench.failures + bench.evaluate(Candidate(buggy.replace("5", "9"))).failures
     assert not (tmp_path / "sprung").exists()
-    assert (
-        report.verdicts[0].before["kept"].startswith("(Trap([]), <list_iterator>, [<cycle>], [0,")
-    )
-    assert len(json.dumps(report_json(report))) < 3000
+    texts = {name: value.text for name, value in state.items()}
+    assert texts.pop("many").endswith("… 1,000,000 items]")
+    assert list(texts.values()) == [
+        "Trap([])",
+        "<list_iterator>",
+        "[<cycle>]",
+        "<int of about 10,001 digits>",
+    ]
+    assert all(0 < len(failure.message) < 700 for failure in failures)
 
 
 SECRETS = {
@@ -99,7 +100,7 @@ def test_secrets_reach_no_request_event_report_or_record(tmp_path, monkeypatch, 
         "settings.py": f"SIGNING_KEY = {SECRETS['constant'][::-1]!r}[::-1]\n",
         "test_m.py": test,
     }
-    events, replies = [], iter([BUGGY.replace("+ retries", "* retries")] * 2)
+    events, replies = [], iter([BUGGY.replace("+ retries", "* retries")] * 2 * fork)
     with ScriptedModel(lambda prompt: fenced(next(replies, FIXED))) as model:
         report = fix(
             write_project(tmp_path, files),

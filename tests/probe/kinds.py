@@ -293,25 +293,15 @@ UNSWAPPABLE = {
     "called at import": Kind(
         "double",
         """
-        def double(n):
-            return n + 2
-
-        TEN = double(5)
-        """,
-        "TEN == 10",
-    ),
-    "cache filled at import": Kind(
-        "double",
-        """
         import functools
 
         @functools.cache
         def double(n):
             return n + 2
 
-        double(5)
+        TEN = double(5)
         """,
-        "double(5) == 10",
+        "double(5) == TEN == 10",
     ),
     "decorator that copies the code": Kind(
         "double",

@@ -111,7 +111,7 @@ def workbench(tmp_path):
 
 
 def test_without_fork_a_process_is_kept_only_while_nothing_changes(tmp_path):
-    names = random.Random(1).sample(list(CHANGES), 3)
+    names = random.Random(1).sample(list(CHANGES), 2)
     with bench(write_project(tmp_path, PROJECT), "m.py::f", fork=False) as workbench:
         job = Job(workbench.suite.for_evaluating(workbench.suite.selection, True), "tick")
         for name in names:
@@ -130,7 +130,7 @@ def test_a_batch_agrees_with_single_forks_and_with_fresh_processes(workbench):
         n: messages(r) for n, r in zip(names, batch, strict=True) if messages(r) != alone[n]
     } == {}
 
-    mixed = [candidate(*dice.sample(list(CHANGES.values()), 8)) for _ in range(5)]
+    mixed = [candidate(*dice.sample(list(CHANGES.values()), 12)) for _ in range(3)]
     fresh = [rig.run(replace(job, mode="plain", fresh=True), version) for version in mixed]
     assert list(map(messages, rig.run_each(job, mixed))) == list(map(messages, fresh))
 

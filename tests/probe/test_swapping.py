@@ -1,9 +1,14 @@
 """Every kind of function is traced, and a candidate's code is what runs (T1)."""
 
+from pathlib import Path
+
 import pytest
 
-from suture.source.program import Candidate
-from tests.probe.interpreter import bench, version
+from suture.runner.briefing import _starts
+from suture.source.functions import function_named, functions
+from suture.source.program import Candidate, Program
+from suture.source.text import SourceFile
+from tests.probe.interpreter import bench, inside, version
 from tests.probe.kinds import BUG, FIX, KINDS, UNSWAPPABLE, Kind
 from tests.support import write_project
 
@@ -19,30 +24,35 @@ GENERIC = Kind(
 )
 
 
-def check(folder, kind, swaps):
-    with bench(write_project(folder, kind.files()), f"m.py::{kind.name}") as workbench:
-        original = workbench.program.original
-        trace = workbench.trace(original, workbench.failures[0].test)
-        assert any("7" in value.text for e in trace.executions for value in e.after.values())
-        candidates = [Candidate(original.text.replace(BUG, edit)) for edit in ("+ 3", FIX)]
-        assert [score.passes for score in workbench.screen(candidates)] == [False, True]
-        assert workbench._rig.briefing.swapping == swaps
+def described(kind):
+    function = function_named(functions(kind.text), kind.name, "m.py")
+    program = Program(SourceFile(Path("m.py"), kind.text), function)
+    place = {"line": function.name_span.start_line, "first_line": function.span.start_line}
+    subject = {"path": "m.py", "source": kind.text, "starts": _starts(program, "trace"), **place}
+    return {
+        "subject": {**subject, "original": None},
+        "paths": [[name for name in block.names if "." in name] for block in program.blocks],
+        "check": kind.check,
+        "buggy": function.text,
+        "fixed": function.text.replace(BUG, FIX),
+    }
 
 
-@pytest.mark.parametrize("name", KINDS)
-def test_code_is_swapped_in_place(tmp_path, name):
-    check(tmp_path, KINDS[name], swaps=True)
+def test_every_kind_is_swapped_in_place():
+    kinds = {**KINDS, "type parameters": GENERIC} if version() >= (3, 12) else KINDS
+    outcomes = inside("swap.py", {name: described(kind) for name, kind in kinds.items()})
+    assert outcomes == {name: {"buggy": False, "fixed": True, "traced": True} for name in kinds}
 
 
 @pytest.mark.parametrize("name", UNSWAPPABLE)
 def test_code_is_loaded_anew_where_a_swap_would_miss(tmp_path, name):
-    check(tmp_path, UNSWAPPABLE[name], swaps=False)
-
-
-def test_type_parameters(tmp_path):
-    if version() < (3, 12):
-        pytest.skip("needs Python 3.12")
-    check(tmp_path, GENERIC, swaps=True)
+    kind = UNSWAPPABLE[name]
+    with bench(write_project(tmp_path, kind.files()), f"m.py::{kind.name}") as workbench:
+        original = workbench.program.original
+        trace = workbench.trace(original, workbench.failures[0].test)
+        assert trace.executions[0].after["return"].text == "7"
+        candidates = [Candidate(original.text.replace(BUG, edit)) for edit in ("+ 3", FIX)]
+        assert [score.passes for score in workbench.screen(candidates)] == [False, True]
 
 
 def test_a_candidate_may_change_more_than_a_swap_can(tmp_path):
