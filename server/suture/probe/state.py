@@ -38,7 +38,7 @@ _TRANSPARENT = frozenset(
     {dict, list, tuple, set, frozenset, property, staticmethod, classmethod, functools.partial}
     | {collections.deque, collections.OrderedDict, collections.defaultdict, types.SimpleNamespace}
     | {types.FunctionType, types.MethodType, types.CellType, types.MappingProxyType, BaseException}
-    | {_thread._local}
+    | {_thread._local, types.FrameType}
 )
 # These keep some state that only they can tell.
 _OBSERVED: dict[type, Callable[[Any], object]] = {
