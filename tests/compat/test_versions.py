@@ -22,7 +22,7 @@ TESTS = {
 def test_results_are_the_same(version, tmp_path):
     environment = {**os.environ, "SUTURE_TEST_PYTHON": python_for(version)}
     del environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
-    options = ["-q", "-n", "2", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={tmp_path}"]
+    options = ["-q", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={tmp_path}"]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *options, *TESTS[version]],
         cwd=REPOSITORY,

@@ -152,6 +152,13 @@ def test_tests_that_open_files_from_the_repository_run_there(tmp_path):
     assert find_project(tmp_path / "a/calc.py", tmp_path, Settings()).root == tmp_path
 
 
+def test_with_no_target_the_only_subproject_is_used(tmp_path):
+    write_project(tmp_path, {"app/pytest.ini": "", "app/.venv/bin/python": "", "docs/a.md": ""})
+    project = find_project(tmp_path, tmp_path, Settings())
+    assert (project.default_arguments, project.python_reason) == (("app",), "the nearest .venv")
+    assert Path(project.python[0]).is_relative_to(tmp_path / "app")
+
+
 def test_a_workspace_with_one_suite_is_one_project(tmp_path):
     config = '[tool.pytest.ini_options]\ntestpaths = [\n  "libs/*/tests",\n]\n'
     members = ("libs/a", "libs/own", "examples/b")

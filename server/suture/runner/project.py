@@ -42,6 +42,7 @@ def find_project(path: Path, folder: Path, settings: Settings) -> Project:
         root, reason = find_root(start, opened)
     root = Path(os.path.realpath(root or (opened if start.is_relative_to(opened) else start)))
     below = configured_folder(root)
+    start = root / below if below and start == root else start  # its .venv may be there too
     python, python_reason = _find_python(start, root, folder, settings)
     return Project(root, reason, python, python_reason, folder, (below,) if below else ())
 
