@@ -28,7 +28,7 @@ def plain_ochiai(copy: Copy) -> dict[str, float]:
     A function scores as its most suspect line does, and so does a block.
     """
     case = copy.case
-    scores = line_scores(Catalog(copy.root, {}, frozenset()), whole_suite(copy))
+    scores = line_scores(Catalog(copy.root, {}), whole_suite(copy))
     program = case.program(copy.root)
     faulty = Place(copy.root / case.file, program.function.span.start_line)
     functions = [(max(lines.values()), place == faulty) for place, lines in scores.items()]

@@ -30,7 +30,7 @@ def observe(folder, values):
     with spectrum.Spectrum(Places([str(folder)]), item) as watched:
         item.runtest()
     assert sys.gettrace() is earlier
-    ran = footprints(Catalog(folder, {}, frozenset()), watched.summary())
+    ran = footprints(Catalog(folder, {}), watched.summary())
     return ran, Place(path, 1), Place(path, 6)
 
 

@@ -51,8 +51,8 @@ def marks(*arguments, **options):
 def test_what_only_the_failing_test_ran_comes_first_and_a_skip_is_no_evidence():
     others = [("passed", [0, 2, 3])] * 2 + [("skipped", [0, 1, 3])] * 9
     assert marks(BRANCHES, [[0, 1, 3]], others)[:2] == [
-        (3, "ran in the failing test and in none of 2 passing tests"),
-        (2, "ran in the failing test and in all 2 passing tests"),
+        (3, "ran in the failing test and in neither passing test"),
+        (2, "ran in the failing test and in both passing tests"),
     ]
     scores = suspicion(*evidence(BRANCHES, [[0, 1, 3]], others))
     assert (scores[1], scores[2]) == (1, 0)

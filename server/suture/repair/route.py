@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from suture.cancel import Cancel, OutOfTime
 from suture.errors import SutureError
+from suture.repair.bench import Bench
 from suture.repair.events import Report, Request
 from suture.repair.journal import Journal
 from suture.repair.session import Session
@@ -30,15 +31,19 @@ def route(
 
         return repair_with_written_tests(lab, request, program, report, journal, cancel)
     if report.status == "not-repaired" and session.bench and not request.reverify:
-        report = _pointing_to_callee(lab, request, report, cancel)
+        report = _pointing_to_callee(lab, request, report, session.bench, cancel)
     return report
 
 
-def _pointing_to_callee(lab: Lab, request: Request, report: Report, cancel: Cancel) -> Report:
+def _pointing_to_callee(
+    lab: Lab, request: Request, report: Report, bench: Bench, cancel: Cancel
+) -> Report:
     from suture.repair.locate import suspect_callee
 
     assert report.program is not None
     try:
+        if not (bench.suite.lead and bench.trace(bench.program.original, bench.suite.lead).callees):
+            return report
         callee = suspect_callee(
             lab, request, report.program, report.tests.still_failing, cancel.child(_CALLEE_SECONDS)
         )

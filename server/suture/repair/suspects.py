@@ -80,6 +80,8 @@ def _who_ran(suite: Suite, trace: Trace, block: int) -> str:
         total = sum(suite.baseline[test].outcome == outcome for test in suite.scored)
         if total == 1:
             parts.append(f"{'in' if ran else 'not in'} the {noun}")
+        elif total == 2 and ran != 1:
+            parts.append(f"in both {noun}s" if ran else f"in neither {noun}")
         elif total:
             share = "all" if ran == total else f"{ran:,} of" if ran else "none of"
             parts.append(f"in {share} {count(total, noun)}")

@@ -28,7 +28,7 @@ def project(tmp_path):
 
 
 def changed(root, buffers=None):
-    catalog = Catalog(root, buffers or {}, frozenset())
+    catalog = Catalog(root, buffers or {})
     names = {
         Place(p, f.span.start_line): f.name for p in catalog.sources for f in catalog.functions(p)
     }
@@ -78,4 +78,4 @@ def test_recent_files_leave_out_environments(tmp_path):
     )
     for name in ("a.py", "c.py"):
         os.utime(tmp_path / name, (0, 0))
-    assert recently_edited(Catalog(tmp_path, {}, frozenset()), {}) == [tmp_path / "b.py"]
+    assert recently_edited(Catalog(tmp_path, {}), {}) == [tmp_path / "b.py"]

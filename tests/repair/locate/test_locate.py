@@ -129,7 +129,8 @@ def test_a_doctest(tmp_path):
 def test_a_module_that_the_fault_keeps_from_importing(tmp_path):
     files = {
         "m.py": "def one(n):\n    return 1 / n\ndef table():\n    return one(0)\nT = table()\n",
-        "test_a.py": "import not_installed\n",
+        "test_a.py": "from m_ok import there, missing\n",
+        "m_ok.py": "def there():\n    pass\n",
         "test_m.py": "import m\ndef test_t():\n    assert m.T\n",
     }
     assert run(tmp_path, files) == ("test_m.py", ["one", "table"])

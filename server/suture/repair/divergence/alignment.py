@@ -43,7 +43,7 @@ class Alignment:
 
 
 def _pair(mine: list[list[_Line]], theirs: list[list[_Line]]) -> dict[int, int]:
-    texts = [[line for block in blocks for line in block] for blocks in (mine, theirs)]
+    old, new = ([line for block in blocks for line in block] for blocks in (mine, theirs))
     my_ends, their_ends = (
         {end - 1: index for index, end in enumerate(itertools.accumulate(map(len, blocks)))}
         for blocks in (mine, theirs)
@@ -51,7 +51,7 @@ def _pair(mine: list[list[_Line]], theirs: list[list[_Line]]) -> dict[int, int]:
     pairs = {
         my_ends[a + n]: their_ends[b + n]
         for a, b, size in difflib.SequenceMatcher(
-            None, *texts, autojunk=False
+            None, old, new, autojunk=False
         ).get_matching_blocks()
         for n in range(size)
         if a + n in my_ends and b + n in their_ends

@@ -42,7 +42,7 @@ def find_parting(alignment: Alignment, mine: CallRun, theirs: CallRun) -> Partin
     for leg, other in itertools.zip_longest(
         _legs(mine.unbroken, alignment.pairs),
         _legs(theirs.unbroken, alignment.originals),
-        fillvalue=(),
+        fillvalue=list[Execution](),
     ):
         end, their_end = _end(leg, alignment.pairs), _end(other, alignment.originals)
         if (end is None and not mine.is_whole) or (their_end is None and not theirs.is_whole):

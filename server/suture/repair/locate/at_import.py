@@ -15,6 +15,7 @@ from suture.source.syntax import Syntax, walk
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) (?:[^(\n]*\([^)]*\)|.*)", re.MULTILINE)
+_BEFORE_ANY_CALL = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError")
 _MAX_FOUND, _MAX_MODULES, _DEPTH = 20, 40, 3
 
 
@@ -22,6 +23,8 @@ def run_at_import(
     catalog: Catalog, test: FailingTest, file: Path, ran: dict[Place, Footprint]
 ) -> list[Place]:
     """Read from the text which functions computed the constants that the failing run used."""
+    if not ran and test.failure.kind in _BEFORE_ANY_CALL:
+        return []
     statements = [test.text]
     for place, footprint in ran.items():
         lines = catalog.program(place).function.syntax.lines

@@ -11,7 +11,7 @@ from pathlib import Path
 from suture.errors import SutureError
 from suture.source.functions import Function, functions, refuse_oversized
 from suture.source.program import Program
-from suture.source.tests import is_test_support
+from suture.source.tests import is_test, is_test_support
 from suture.source.text import SourceFile, read_source
 
 _MAX_FILES = 5_000
@@ -29,10 +29,9 @@ class Place:
 class Catalog:
     """A nested function counts as part of the one around it, whose repair may change either."""
 
-    def __init__(self, root: Path, buffers: Mapping[Path, str], tests: frozenset[Path]) -> None:
+    def __init__(self, root: Path, buffers: Mapping[Path, str]) -> None:
         self.root = Path(os.path.realpath(root))
         self.buffers = {Path(os.path.realpath(path)): text for path, text in buffers.items()}
-        self._tests = tests
         self._paths: dict[str, Path] = {}
         self._files: dict[Path, SourceFile] = {}
         self._functions: dict[Path, list[Function]] = {}
@@ -44,7 +43,7 @@ class Catalog:
         return self._paths[filename]
 
     def is_source(self, path: Path) -> bool:
-        return path not in self._tests and not is_test_support(path, self.root)
+        return not is_test_support(path, self.root)
 
     def file(self, path: Path) -> SourceFile:
         """A file that can't be read counts as empty."""
@@ -65,7 +64,10 @@ class Catalog:
         if (path, line) not in self._places:
             found = self.functions(path) if self.is_source(path) else []
             holder = next((f for f in found if line in f.span.lines and _fits(f)), None)
-            self._places[path, line] = holder and Place(path, holder.span.start_line)
+            place = None
+            if holder is not None and not _is_test_code(path, holder):
+                place = Place(path, holder.span.start_line)
+            self._places[path, line] = place
         return self._places[path, line]
 
     def program(self, place: Place) -> Program:
@@ -89,6 +91,12 @@ def python_files(folder: Path) -> list[Path]:
         if max(len(found), visited) > _MAX_FILES:
             break
     return found
+
+
+def _is_test_code(path: Path, function: Function) -> bool:
+    """Some projects keep tests in the modules that they test."""
+    decorators = function.text.partition("def ")[0]
+    return is_test(path, function) or "fixture" in decorators or "@pytest." in decorators
 
 
 def _fits(function: Function) -> bool:

@@ -61,6 +61,11 @@ def rank(signals: Mapping[Place, Mapping[str, float]]) -> dict[Place, float]:
     return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
 
 
+def credit_for_mention(signals: Mapping[str, float]) -> float:
+    """Return the part of a score that comes from the test's text, and not from its run."""
+    return sum(WEIGHTS[name] * signals[name] for name in ("named", "words", "called"))
+
+
 def gather_signals(
     catalog: Catalog, test: FailingTest, ran: dict[Place, Footprint], others: Iterable[Result]
 ) -> dict[Place, dict[str, float]]:

@@ -59,6 +59,8 @@ def find_scope(request: Request, collection: Collection, catalog: Catalog) -> Sc
         chosen = _named(target.name or "", within)
         where = f"{where}::{target.name}"
     chosen = chosen or broken or _blockers(path, collection)
+    if not chosen and any(catalog.path(name) == path for name in collection.skipped_modules):
+        raise SutureError(f"pytest skips {where} as it imports it. Run `pytest -rs` to see why.")
     if not chosen:
         raise SutureError(f"pytest collects no test at {where}. {_advice(request, path, within)}")
     return Scope(tuple(chosen), where)

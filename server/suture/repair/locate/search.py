@@ -15,17 +15,18 @@ from suture.repair.locate.catalog import Catalog, Place
 from suture.repair.locate.clues import FailingTest, read_test
 from suture.repair.locate.footprints import Footprint, below, footprints
 from suture.repair.locate.nothing import nothing_to_locate
-from suture.repair.locate.ranking import gather_signals, rank
+from suture.repair.locate.ranking import credit_for_mention, gather_signals, rank
 from suture.repair.locate.scope import Scope, find_scope, uncollected
 from suture.repair.locate.survey import Survey
 from suture.runner import spares
+from suture.runner.arguments import resolve_test
 from suture.runner.jobs import Collection
 from suture.runner.lab import Lab
 from suture.runner.rig import Rig
 from suture.source.program import Program
-from suture.source.tests import is_test_file
 
 _KEPT = 30
+_CALLEE_MARGIN = 1.0
 _MAX_FAILURES_TRIED = 20
 
 
@@ -34,6 +35,7 @@ class Suspect:
     place: Place
     program: Program
     score: float
+    observed: float  # the score, without what it gets for the test's mentioning it
     callees: frozenset[Place]  # all that ran below it in the failing test
 
 
@@ -64,7 +66,7 @@ def suspect_callee(
     """Return a function that `program` calls, if the evidence against it is the stronger."""
     with Rig(lab, None, cancel) as rig:
         collection = rig.collect()
-        catalog = _catalog(lab, request, collection)
+        catalog = Catalog(lab.project.root, request.buffers)
         path = Path(os.path.realpath(program.file.path))
         own = catalog.place_at(path, program.function.span.start_line)
         tests = tuple(test for test in collection.tests if test in set(failing_tests))
@@ -76,7 +78,9 @@ def suspect_callee(
     caller = next((suspect for suspect in suspects if suspect.place == own), None)
     if caller is None:
         return None
-    stronger = (s for s in suspects if s.place in caller.callees and s.score > caller.score)
+    # The test names the function that the user chose, which is no news.
+    floor = caller.observed + _CALLEE_MARGIN
+    stronger = (s for s in suspects if s.place in caller.callees and s.observed > floor)
     return next((suspect.program for suspect in stronger), None)
 
 
@@ -85,36 +89,27 @@ def _collected(
     lab: Lab, request: Request, cancel: Cancel
 ) -> Iterator[tuple[Rig, Collection, Catalog]]:
     """Collect as plain `pytest` does, and again with the target's tests if it leaves them out."""
+    catalog = Catalog(lab.project.root, request.buffers)
     with Rig(lab, None, cancel) as rig:
         collection = rig.collect()
-        catalog = _catalog(lab, request, collection)
         extra = uncollected(request, collection, catalog)
         if extra is None:
             yield rig, collection, catalog
             return
     # Naming any path turns pytest's default off, and a patch must not break those tests either.
-    usual = [str(file) for file in dict.fromkeys(collection.files.values())]
-    lab.selection = [*(lab.selection or usual), str(extra)]
+    usual = [
+        resolve_test(lab.project, str(file)) for file in dict.fromkeys(collection.files.values())
+    ]
+    lab.selection = [*(lab.selection or usual), resolve_test(lab.project, str(extra))]
     with Rig(lab, None, cancel) as rig:
-        collection = rig.collect()
-        yield rig, collection, _catalog(lab, request, collection)
-
-
-def _catalog(lab: Lab, request: Request, collection: Collection) -> Catalog:
-    """A doctest's name starts with its module's, and doesn't make that module a test file."""
-    tests = set()
-    for test, file in collection.files.items():
-        name = test.partition("::")[2].partition("[")[0]
-        module = file.parent.name if file.stem == "__init__" else file.stem
-        if is_test_file(file) or (name and "." not in name and name != module):
-            tests.add(file)
-    return Catalog(lab.project.root, request.buffers, frozenset(tests))
+        yield rig, rig.collect(), catalog
 
 
 def _first_located(
     survey: Survey, scope: Scope, collection: Collection, catalog: Catalog
 ) -> Located | None:
-    """Work from the first steady failure that leads to a function."""
+    """Work from the first steady failure that runs a function, else from one that may use one."""
+    guesses = []
     for tried, name in enumerate(survey.failures(scope)):
         file = collection.files[name]
         if tried < _MAX_FAILURES_TRIED:
@@ -124,17 +119,39 @@ def _first_located(
             survey.wait_longer(name)
             test, ran = _observed(survey, catalog, name, file)
         allowed = {p for p in ran if scope.sources is None or p.path.is_relative_to(scope.sources)}
-        if not allowed or survey.results[name].outcome != "failed" or not survey.is_steady(name):
-            continue
-        if len(allowed) > 1:
-            survey.compare_with_others(name, {place.path for place in allowed})
-        scores = rank(gather_signals(catalog, test, ran, survey.results.values()))
-        best = [place for place in scores if place in allowed][:_KEPT]
-        suspects = (
-            Suspect(p, catalog.program(p), scores[p], frozenset(below(ran, p))) for p in best
+        if any(ran[place].arcs for place in allowed):
+            if located := _ranked(survey, catalog, test, ran, allowed):
+                return located
+        elif allowed and len(guesses) < _MAX_FAILURES_TRIED:
+            guesses.append((test, ran, allowed))
+    return next(filter(None, (_ranked(survey, catalog, *guess) for guess in guesses)), None)
+
+
+def _ranked(
+    survey: Survey,
+    catalog: Catalog,
+    test: FailingTest,
+    ran: dict[Place, Footprint],
+    allowed: set[Place],
+) -> Located | None:
+    name = test.failure.test
+    if survey.results[name].outcome != "failed" or not survey.is_steady(name):
+        return None
+    if len(allowed) > 1:
+        survey.compare_with_others(name, {place.path for place in allowed})
+    signals = gather_signals(catalog, test, ran, survey.results.values())
+    best = [(place, score) for place, score in rank(signals).items() if place in allowed]
+    suspects = (
+        Suspect(
+            place,
+            catalog.program(place),
+            score,
+            score - credit_for_mention(signals[place]),
+            frozenset(below(ran, place)),
         )
-        return Located(name, tuple(suspects))
-    return None
+        for place, score in best[:_KEPT]
+    )
+    return Located(name, tuple(suspects))
 
 
 def _observed(

@@ -40,7 +40,7 @@ class Survey:
             for is_whole in (False, True):
                 # After a failure that was of no use, the rest are found in one go.
                 stop = {t for t in tests if t in wanted and t not in seen and not is_whole}
-                if self._finding.stopped:
+                if self._finding.stopped or seen == wanted:
                     return
                 results = self._run(tests, self._finding.remaining, self._patience(), stop)
                 failed = [r.test for r in results if r.outcome == "failed" and r.test in wanted]
