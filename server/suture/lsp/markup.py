@@ -47,14 +47,22 @@ class Markdown:
         return f"{ticks}{language}\n{plain(text).rstrip()}\n{ticks}"
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        """Columns are padded, since terminal editors show the table as it is written."""
-        cells = [list(header), *([self._cell(text) for text in row] for row in rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-        cells.insert(1, [":".ljust(width, "-") for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+        """Padded for terminal editors, which show the source but hide its backticks."""
+        # VS Code leaves no gap between columns, and drops plain spaces.
+        titles = [f"{title}\xa0\xa0" for title in header]
+        texts = [[one_line(text, 100) for text in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(titles, *texts, strict=True)]
+        lines = [
+            list(map(str.ljust, titles, widths)),
+            [":".ljust(width, "-") for width in widths],
+            *(
+                [self._cell(t) + " " * (w - len(t)) for t, w in zip(row, widths, strict=True)]
+                for row in texts
+            ),
+        ]
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def _cell(self, text: str) -> str:
-        text = one_line(text, 100)
         # Renderers disagree about a bar inside a code span.
         return self._escaped(text) if "|" in text or not text else self.code(text)
 
