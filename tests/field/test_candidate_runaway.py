@@ -59,11 +59,9 @@ def test_a_runaway_fails_alone(tmp_path, small_memory, fork):
     with workbench(project(tmp_path), "m.py::f", fork=fork, test_timeout=60) as bench:
         assert "memory" in bench.evaluate(Candidate(function(growing))).failures[0].message
         *scores, last = bench.screen([Candidate(function(body)) for body in bodies])
-    kinds = [score.failures[0].kind for score in scores]
-    # On a loaded machine, any of them may run out of time first.
-    assert sum(kind != wanted for kind, wanted in zip(kinds, expected.values(), strict=True)) <= (
-        kinds.count("Timeout") - list(expected.values()).count("Timeout")
-    ), dict(zip(expected, kinds, strict=True))
+    for (ending, kind), score in zip(expected.items(), scores, strict=True):
+        # On a loaded machine, any of them may run out of time first.
+        assert score.failures[0].kind in (kind, "Timeout"), ending
     assert last.passes or last.undecided
 
 
