@@ -212,6 +212,11 @@ class VSCode:
         lenses = self.page.locator(f"{EDITOR} .codelens-decoration > :visible")
         return lenses.filter(has_text=text).first
 
+    def previews(self, evidence):
+        """The file's own lens has the evidence too, so wait for the preview's tab first."""
+        expect(self.tab).to_contain_text("Repair of")
+        expect(self.lens(evidence)).to_be_visible()
+
     def notification(self, text):
         return self.page.locator(".notification-toast").filter(has_text=text)
 

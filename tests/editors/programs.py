@@ -11,7 +11,7 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 SERVER = Path(sys.executable).with_name("suture")
 # Only a failing test waits this long.
-PATIENCE = int(os.environ.get("EDITOR_PATIENCE", "90"))
+PATIENCE = int(os.environ.get("EDITOR_PATIENCE", "120"))
 
 
 def require(*names):

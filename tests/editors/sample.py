@@ -30,7 +30,7 @@ from stats import median
 
 
 def test_odd_count():
-    assert median([5, 1, 3]) == 3
+    assert median([5, 1, 3, 9, 2]) == 3
 
 
 def test_even_count():
@@ -47,6 +47,7 @@ OTHER_FIX = "ordered[~middle]"
 HALF_FIX = "ordered[1]"
 EVIDENCE = "2 fixed, 1 still pass, 0 not run"
 OPINION = "The second index is past the middle pair."
+OBJECTION = "median([]) raises IndexError."
 REFLECTION = "A constant index suits one length only."
 WRITTEN_TEST = "def test_spread():\n    assert spread([1, 4]) == 3\n"
 

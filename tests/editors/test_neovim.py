@@ -70,7 +70,9 @@ def test_progress_marks_and_hover_then_cancel(start, model):
     nvim.shows("best 1/3", "tokens", ":Suture cancel")
 
     nvim.type(f"{sample.FAULTY_LINE}G^K")
-    nvim.shows("test_stats.py::test_", "Before", "After", "Model's opinion", sample.OPINION)
+    hover = nvim.shows("test_stats.py::test_", "Before", "Model's opinion", sample.OPINION)
+    table = re.findall(r"\| .* \|", hover)
+    assert len(table) > 3 and len(set(map(len, table))) == 1, hover
 
     nvim.type("gg")
     nvim.command("Suture cancel")
@@ -114,9 +116,10 @@ def test_typing_inside_withdraws_the_repair(start, model):
 
 
 def test_from_a_test_then_next_and_reject(start, model):
+    model.objection = sample.OBJECTION
     nvim = start("test_stats.py", sample.IN_FAILING_TEST, source=BUGGY.replace("\n", "\r\n"))
     nvim.command("Suture repair")
-    nvim.shows("def median", FIX, PREVIEW)
+    nvim.shows("def median", FIX, PREVIEW, "Warning:", "median([])")
 
     nvim.command("Suture hide")
     nvim.hides(FIX)
@@ -124,7 +127,7 @@ def test_from_a_test_then_next_and_reject(start, model):
     nvim.command("Suture preview")
     nvim.shows(FIX)
 
-    model.fix = OTHER_FIX
+    model.fix, model.objection = OTHER_FIX, ""
     nvim.command("Suture next")
     assert FIX not in nvim.shows(OTHER_FIX, PREVIEW)
 

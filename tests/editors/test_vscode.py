@@ -41,8 +41,7 @@ def test_repair_from_the_menu_then_accept_and_undo(start):
     code = start(model="", edits=True)
     code.code_action("Repair this function")
 
-    expect(code.tab).to_contain_text("Repair of median")
-    expect(code.lens(EVIDENCE)).to_be_visible()
+    code.previews(EVIDENCE)
     expect(code.preview.locator(".line-delete", has_text=FAULT)).to_be_visible()
     expect(code.preview.locator(".line-insert").first).to_be_visible()
     code.shows(FIX)
@@ -61,7 +60,7 @@ def test_repair_from_the_menu_then_accept_and_undo(start):
     code.shows("returns 6.0")
 
 
-def test_progress_marks_and_hover_then_cancel(start, model, tmp_path):
+def test_progress_marks_and_hover_then_cancel(start, model):
     model.may_answer.clear()
     code = start()
     code.repair()
@@ -70,7 +69,6 @@ def test_progress_marks_and_hover_then_cancel(start, model, tmp_path):
     hover = code.hover(code.find(".squiggly-warning"))
     for text in ("test_stats.py::test_", "Before", "After", "Model's opinion", sample.OPINION):
         expect(hover).to_contain_text(text)
-    code.page.screenshot(path=tmp_path / "hover.png")
 
     code.press("Escape")
     code.lens("Cancel").click()
@@ -110,17 +108,26 @@ def test_typing_inside_withdraws_the_repair(start, model):
 
 
 def test_from_a_test_then_next_and_reject(start, model):
+    model.objection = sample.OBJECTION
     code = start("test_stats.py", sample.IN_FAILING_TEST)
     code.code_action("Repair the code under this test")
-    expect(code.tab).to_contain_text("Repair of median")
+    code.previews(EVIDENCE)
     code.shows(FIX)
+    code.find(".codelens-decoration a:has(.codicon-warning)").first.click()
+    expect(code.page.locator(".monaco-dialog-box")).to_contain_text(sample.OBJECTION)
+    code.press("Escape")
 
-    model.fix = OTHER_FIX
+    model.fix, model.objection = OTHER_FIX, ""
     code.lens("Next candidate").click()
     code.shows(OTHER_FIX)
 
+    code.command("View: Move Editor into Right Group")
+    expect(code.page.locator(".editor-group-container")).to_have_count(2)
+    code.previews(EVIDENCE)
+
     code.lens("Reject").click()
     expect(code.preview).to_be_hidden()
+    expect(code.lens("repair ready")).to_be_hidden()
     code.shows(FAULT)
     expect(code.find(".squiggly-error, .squiggly-warning")).to_have_count(0)
     expect(code.tab).not_to_contain_class("dirty")
@@ -171,7 +178,7 @@ def test_the_chosen_model_gets_the_key_and_a_workspace_has_no_say(start, model):
     try:
         code.repair()
         expect(code.notification("Suture ignores suture.model")).to_be_visible()
-        expect(code.lens(EVIDENCE)).to_be_visible()
+        code.previews(EVIDENCE)
     finally:
         planted.unlink()
     assert (model.requests[-1]["model"], model.keys[-1]) == ("chosen", "chosen-key")
@@ -211,4 +218,4 @@ def test_the_server_comes_from_the_setting_then_path_then_the_carried_wheel(star
     code.find(".view-lines").click()
     code.go_to(sample.IN_FUNCTION)
     code.repair()
-    expect(code.lens(EVIDENCE)).to_be_visible()
+    code.previews(EVIDENCE)

@@ -78,7 +78,11 @@ export class Commands {
     const page = this.tab.active;
     if (!page) return;
     if (page.kind !== "tests") {
-      const editor = await vscode.window.showTextDocument(page.file);
+      const beside = vscode.window.visibleTextEditors.find(
+        ({ document }) => document.uri.toString() === page.file.toString(),
+      );
+      const options = { viewColumn: beside?.viewColumn };
+      const editor = await vscode.window.showTextDocument(page.file, options);
       const change = new vscode.Range(page.line, 0, page.line, 0);
       editor.revealRange(change, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
     }

@@ -18,8 +18,11 @@ export interface Page {
   lenses: vscode.CodeLens[];
 }
 
+// A lens drops a plain space after its icon, so the titles have no-break spaces there.
+
 // Further from the change than this, the function's first line may be off the screen.
 const NEARBY_LINES = 10;
+const LENS_LENGTH = 90;
 
 export function patchPage(preview: Preview): Page {
   const { id, partial } = preview;
@@ -29,22 +32,28 @@ export function patchPage(preview: Preview): Page {
   const evidence = oneLine(preview.evidence);
   const lenses = partial
     ? [
-        lens(top, "$(warning) Partial attempt, not a repair"),
+        lens(top, "$(warning)\u00a0Partial attempt, not a repair"),
         lens(top, evidence),
         lens(top, "Close", "suture.closePreview"),
       ]
     : [
-        lens(top, "$(check) Accept", "suture.apply", { id }),
-        lens(top, "$(discard) Reject", "suture.reject", { id }),
-        lens(top, "$(arrow-right) Next candidate", "suture.next", { id }),
-        lens(top, `$(beaker) ${evidence}${preview.stale ? " (Accept will test it again)" : ""}`),
+        lens(top, "$(check)\u00a0Accept", "suture.apply", { id }),
+        lens(top, "$(discard)\u00a0Reject", "suture.reject", { id }),
+        lens(top, "$(arrow-right)\u00a0Next candidate", "suture.next", { id }),
+        lens(
+          top,
+          `$(beaker)\u00a0${evidence}${preview.stale ? " (Accept will test it again)" : ""}`,
+        ),
       ];
   // Lenses on one line share a row and don't wrap, so each warning gets a line under the change.
   const below = page.line + (preview.hunks[0]?.lines.length ?? 0);
   const last = preview.newText.split(/\r\n|\r|\n/).length - 1;
   for (const [index, warning] of warnings.entries()) {
-    const title = `$(warning) ${oneLine(warning)}`;
-    lenses.push(lens(Math.min(below + index, last), title, "suture.showWarnings", warnings));
+    const title = `$(warning)\u00a0${shortened(oneLine(warning))}`;
+    const line = Math.min(below + index, last);
+    const range = new vscode.Range(line, 0, line, 0);
+    const command = { title, tooltip: warning, command: "suture.showWarnings" };
+    lenses.push(new vscode.CodeLens(range, { ...command, arguments: [warnings] }));
   }
   const title = `${partial ? "Partial attempt at" : "Repair of"} ${preview.function}`;
   return { ...page, kind: partial ? "partial" : "patch", title, lenses };
@@ -75,15 +84,20 @@ export function testsPage({ id, uri, text }: WrittenTests): Page {
     newText: text,
     line: 0,
     lenses: [
-      lens(0, `$(add) Add as ${name}`, "suture.addTests", { id }),
+      lens(0, `$(add)\u00a0Add as ${name}`, "suture.addTests", { id }),
       lens(0, "Close", "suture.closePreview"),
-      lens(0, "$(warning) A model wrote these tests. Check that they say what you mean"),
+      lens(0, "$(warning)\u00a0A model wrote these tests. Check that they say what you mean"),
     ],
   };
 }
 
 function diffPage({ uri, oldText, newText, hunks }: Change, repair: number) {
   return { repair, file: vscode.Uri.parse(uri), oldText, newText, line: hunks[0]?.start ?? 0 };
+}
+
+function shortened(text: string): string {
+  if (text.length <= LENS_LENGTH) return text;
+  return `${text.slice(0, LENS_LENGTH).replace(/\s+\S*$/, "")}… Read more`;
 }
 
 function definitionLine({ oldText, hunks }: Change): number {

@@ -31,7 +31,9 @@ export class PreviewTab implements vscode.TextDocumentContentProvider, vscode.Co
         if (this.page && !this.isCurrent(this.page)) void this.close();
       }),
       vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
-        if (closed.some((tab) => shownUri(tab)?.query === this.query("new"))) void this.close();
+        const showsPage = (tab: vscode.Tab) => shownUri(tab)?.query === this.query("new");
+        // A tab that is moved to another group is reported as closed.
+        if (closed.some(showsPage) && !allTabs().some(showsPage)) void this.close();
       }),
       vscode.commands.registerCommand("suture.closePreview", () => this.close()),
       vscode.commands.registerCommand("suture.showWarnings", (warnings: string[]) =>
@@ -107,12 +109,10 @@ export class PreviewTab implements vscode.TextDocumentContentProvider, vscode.Co
 
   private async closeOutdatedTabs(): Promise<void> {
     const { tabGroups } = vscode.window;
-    const outdated = tabGroups.all
-      .flatMap((group) => group.tabs)
-      .filter((tab) => {
-        const uri = shownUri(tab);
-        return uri && uri.query !== this.query("new");
-      });
+    const outdated = allTabs().filter((tab) => {
+      const uri = shownUri(tab);
+      return uri && uri.query !== this.query("new");
+    });
     // A tab can go while we ask, which is no failure.
     if (outdated.length > 0) await tabGroups.close(outdated, true).then(undefined, () => false);
   }
@@ -124,6 +124,10 @@ export class PreviewTab implements vscode.TextDocumentContentProvider, vscode.Co
   private query(side: "old" | "new"): string {
     return `${side}-${this.serial}`;
   }
+}
+
+function allTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
 }
 
 function shownUri({ input }: vscode.Tab): vscode.Uri | undefined {

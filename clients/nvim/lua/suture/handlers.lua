@@ -103,7 +103,14 @@ M.by_method["window/showMessage"] = function(_, sent)
     end
   end
   local level = ({ vim.log.levels.ERROR, vim.log.levels.WARN })[sent.type] or vim.log.levels.INFO
-  vim.notify("Suture: " .. sent.message:gsub("^Suture: ", ""), level)
+  local function show()
+    vim.notify(sent.message, level)
+  end
+  if vim.api.nvim_get_mode().mode:find("^[iR]") then
+    vim.api.nvim_create_autocmd("InsertLeave", { once = true, callback = vim.schedule_wrap(show) })
+  else
+    show()
+  end
 end
 
 M.by_method["workspace/inlayHint/refresh"] = function(_, _, context)
