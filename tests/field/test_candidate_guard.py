@@ -132,6 +132,7 @@ def test_a_fix_may_reach_the_originals_own_effects(tmp_path):
         "(HOME / 'reports' / 'today' / 'total').write_text(str(total))",
         "with open(HOME / name, 'w') as log: log.write(str(total))",
         "tools.notify()",
+        "if n < 0: shutil.rmtree(HOME)",
     ]
     tools = "import subprocess\n\ndef notify():\n    subprocess.run(['true'], check=True)\n"
     buggy = function(*own, result="total")
@@ -144,18 +145,12 @@ def test_a_fix_may_reach_the_originals_own_effects(tmp_path):
         fixed.replace("'notes.txt'", "'deep/photo'"),
         fixed.replace("tools.notify()", "(HOME / 'extra').touch()"),
         fixed.replace("tools.notify()", "os.system('true')"),
+        fixed.replace("n < 0", "n > 0"),  # even the original's own line may not delete
     ]
     with workbench(folder, "m.py::f") as bench:
         needs = [bench.evaluate(Candidate(text)).blocked for text in wrong]
-    assert needs == ["write", "write", "process"]
+    assert needs == ["write", "write", "process", "write"]
     assert state(tmp_path) == before
-
-
-def test_even_the_originals_own_line_may_not_delete(tmp_path):
-    buggy = function("if n < 0:", "    shutil.rmtree(HOME)", result="n + 2")
-    with workbench(project(tmp_path, buggy), "m.py::f") as bench:
-        assert bench.evaluate(Candidate(buggy.replace("<", ">"))).blocked == "write"
-    assert (tmp_path / "home/deep/photo").exists()
 
 
 def test_a_candidate_may_do_what_the_suite_did_and_no_worse(tmp_path):

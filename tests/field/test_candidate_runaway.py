@@ -1,14 +1,15 @@
-"""Candidates, and originals, that hang, grow or die (C1), and candidates that look alike (C3)."""
+"""Candidates, and originals, that hang, grow or die (C1), look alike or leave state (C3)."""
 
 import compileall
 import textwrap
+from py_compile import PycInvalidationMode
 
 import pytest
 
 from suture.runner import supervisor
 from suture.source.program import Candidate
 from tests.engine import changed_lines, fix, workbench
-from tests.support import snapshot, write_project
+from tests.support import write_project
 
 both_paths = pytest.mark.parametrize("fork", [True, False], ids=["fork", "fresh"])
 HEADER = "import ctypes, itertools, os, signal, sys, threading, time\nKEPT = []\n"
@@ -20,7 +21,10 @@ def function(body):
 
 
 def project(folder, body="return n + 2", test=TEST, after=""):
-    return write_project(folder, {"m.py": HEADER + function(body) + after, "test_m.py": test})
+    """Its `__pycache__` is warm, with bytecode that Python never checks against the source."""
+    write_project(folder, {"m.py": HEADER + function(body) + after, "test_m.py": test})
+    compileall.compile_dir(folder, quiet=1, invalidation_mode=PycInvalidationMode.UNCHECKED_HASH)
+    return folder
 
 
 @pytest.fixture
@@ -52,12 +56,15 @@ ENDINGS = {
 
 
 @both_paths
-def test_a_runaway_fails_alone(tmp_path, small_memory, fork):
+def test_each_candidate_gets_its_own_result(tmp_path, small_memory, fork):
     expected = dict(list(ENDINGS.items())[: 99 if fork else 5])
     bodies = [f"{ending}\nreturn 6" for ending in expected] + ["return n * 2"]
+    # The second fails unless it sees what the first left behind.
+    stateful = [Candidate(function(b)) for b in ("KEPT.append(6)", "return KEPT[0]")]
     growing = "while n: KEPT.append(b'x' * 2**22); time.sleep(0.005)"
     with workbench(project(tmp_path), "m.py::f", fork=fork, test_timeout=60) as bench:
         assert "memory" in bench.evaluate(Candidate(function(growing))).failures[0].message
+        assert bench.screen(stateful)[1].failures[0].kind in ("IndexError", "Timeout")
         *scores, last = bench.screen([Candidate(function(body)) for body in bodies])
     for (ending, kind), score in zip(expected.items(), scores, strict=True):
         # On a loaded machine, any of them may run out of time first.
@@ -90,17 +97,3 @@ def test_an_original_that_hangs_or_dies_is_marked_and_repaired(tmp_path, ending)
     assert changed_lines(report)[1] == "+    if n < 0:"
     first = next(event.verdicts for event in events if getattr(event, "verdicts", ()))
     assert first[0].span.start_line == 5
-
-
-def test_candidates_of_equal_length_ignore_a_warm_cache(tmp_path):
-    test = "from m import SIX\n\ndef test_it():\n    assert SIX == 6\n"
-    folder = project(tmp_path, test=test, after="SIX = f(3)\n")
-    # Python never checks this kind of bytecode against its source.
-    compileall.compile_dir(
-        folder, quiet=1, invalidation_mode=compileall.py_compile.PycInvalidationMode.UNCHECKED_HASH
-    )
-    before = snapshot(folder)
-    with workbench(folder, "m.py::f", fork=False) as bench:  # so each is imported in a new process
-        scores = [bench.evaluate(Candidate(function(f"return n {op} 2"))) for op in "-*"]
-    assert [score.failures and score.failures[0].actual for score in scores] == ["1", ()]
-    assert snapshot(folder) == before

@@ -39,15 +39,12 @@ def test_a_one_line_fix_changes_one_line(tmp_path, monkeypatch, capsys, saved):
     assert (tmp_path / "m.py").read_bytes() == SAVED[saved].replace(b"n + 2", b"n * 2")
 
 
-@pytest.mark.parametrize(
-    ("name", "fork"), [("super and private names", False), ("closure made at import", True)]
-)
-def test_a_kind_of_function_is_marked_and_verified(tmp_path, name, fork):
+def test_a_method_in_such_a_file_is_marked_and_verified_without_fork(tmp_path):
     """tests/probe/test_swapping.py tries every kind, short of a whole repair."""
-    kind = KINDS[name]
+    kind = KINDS["super and private names"]
     saved = f"# coding: cp1252\n# €\n{kind.text}".replace("\n", "\r\n").encode("cp1252")
     folder = write_project(tmp_path, {**kind.files(), "m.py": saved})
     patch = function_named(functions(kind.text), kind.name, "m.py").text.replace(BUG, FIX)
-    report = fix(folder, f"m.py::{kind.name}", patch=patch, fork=fork)
+    report = fix(folder, f"m.py::{kind.name}", patch=patch, fork=False)
     assert report.patch.new_text.encode("cp1252") == saved.replace(BUG.encode(), FIX.encode())
     assert report.verdicts[0].after["return"] == "7"

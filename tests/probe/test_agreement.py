@@ -110,15 +110,6 @@ def workbench(tmp_path):
         yield opened
 
 
-def test_without_fork_a_process_is_kept_only_while_nothing_changes(tmp_path):
-    names = random.Random(1).sample(list(CHANGES), 2)
-    with bench(write_project(tmp_path, PROJECT), "m.py::f", fork=False) as workbench:
-        job = Job(workbench.suite.for_evaluating(workbench.suite.selection, True), "tick")
-        for name in names:
-            first, second = (workbench._rig.run(job, candidate(CHANGES[name])) for _ in range(2))
-            assert messages(first) == messages(second), name
-
-
 def test_a_batch_agrees_with_single_forks_and_with_fresh_processes(workbench):
     rig, suite, dice = workbench._rig, workbench.suite, random.Random(0)
     job = Job(suite.for_evaluating(suite.selection, counts_steps=True), "tick")

@@ -40,6 +40,7 @@ TEXTS = {
     "PurePosixPath('a/b')": "PurePosixPath('a/b')",
     "datetime.date(2020, 1, 2)": "datetime.date(2020, 1, 2)",
     "datetime.time(1, tzinfo=Zone())": "time(1, 0, 0, 0, tzinfo=<Zone>)",
+    "datetime.time(1, tzinfo=Zone(), fold=1)": "time(1, 0, 0, 0, tzinfo=<Zone>, fold=1)",
     "looped([1])": "[1, <cycle>]",
     "nested(100_000)": "[[[[…]]]]",
     "10**10_000": "<int of about 10,001 digits>",

@@ -155,7 +155,8 @@ class Writer:
         if zone is not None and not _is_trusted(type(zone)):
             parts = [getattr(base, part) for part in _TIME_PARTS if hasattr(base, part)]
             numbers = ", ".join(str(part.__get__(value)) for part in parts)
-            return f"{type_name(base)}({numbers}, tzinfo={self.write(zone)})"
+            fold = ", fold=1" if base.fold.__get__(value) else ""
+            return f"{type_name(base)}({numbers}, tzinfo={self.write(zone)}{fold})"
         if type_name(base) == "array":
             texts = map(self.write, base.__iter__(value))
             return f"array([{self.join(texts, base.__len__(value))}])"
