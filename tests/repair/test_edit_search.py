@@ -97,3 +97,12 @@ def test_a_model_s_near_miss_is_refined():
     )
     parent = workbench.tree.add(ROOT, near, workbench.evaluate(near), "ldb")
     assert first_pass(start(workbench)).parent == parent.id
+
+
+def test_a_slow_candidate_that_got_further_is_decided_in_the_same_step():
+    workbench = LocalWorkbench("def f(a):\n    return a < 18", "same(f(18), True)")
+    stopped = Score(0.5, 0, 1, (Failure("test", "Timeout"),), undecided=True)
+    screen = workbench.screen
+    workbench.screen = lambda batch: [stopped if s.passes else s for s in screen(batch)]
+    assert "a <= 18" in first_pass(start(workbench)).candidate.text
+    assert len(workbench.screened) <= 8

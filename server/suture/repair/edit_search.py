@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from suture.evidence import Failure, Score
 from suture.proposers.edits.clues import is_crash
@@ -30,6 +30,8 @@ FIRST_BATCH, LARGEST_BATCH = 8, 32
 SLOW_CANDIDATE_SECONDS, SLOW_BATCH = 0.15, 2
 # A candidate stopped by the step limit nearly always loops forever, and finding out is slow.
 RETRIES, CANDIDATES_PER_RETRY = 4, 400
+# One that first got further than the original is run in full at once, until this many never end.
+ENDLESS_TOLERATED = 2
 # Rivals are sought this far above the best patch's cost, and longer where few calls check it.
 RIVAL_MARGIN = 2.5
 FEWEST_RIVALS_TRIED, MOST_RIVALS_TRIED = 24, 1000
@@ -58,7 +60,7 @@ class EditSearch:
         self._considered = {ROOT}
         self._seen = {fingerprint(tree[ROOT].candidate), None}
         self._undecided: list[tuple[float, _Arm, Proposal]] = []
-        self._tried = self._retries = 0
+        self._tried = self._retries = self._endless = 0
         self._batch = FIRST_BATCH
         self._first_pass: tuple[int, float] | None = None  # candidates tried, and when
 
@@ -152,6 +154,11 @@ class EditSearch:
     def _record(self, arm: _Arm, proposal: Proposal, score: Score) -> Node | None:
         """Keep what a result teaches, and return its node if it passes."""
         parent = self._tree[arm.node]
+        # The step limit is scaled from a run that failed early, so it would favour shortcuts.
+        got_further = score.rate > self._tree[ROOT].score.rate
+        if score.undecided and got_further and self._endless < ENDLESS_TOLERATED:
+            score = replace(self._workbench.evaluate(proposal.candidate), undecided=False)
+            self._endless += any(failure.kind == "Timeout" for failure in score.failures)
         if score.passes:
             node = self._add(parent, proposal, score)
             self._considered.add(node.id)  # never refined, even if it is rejected later

@@ -84,7 +84,8 @@ def infer_type(node: ast.AST, clues: Clues) -> str | None:
             found = infer_type(first, clues) if rest else item_type(first, clues)
             return found or ("int" if callee_name(node) == "sum" else None)
         case ast.Call():
-            return _RESULTS.get(callee_name(node))
+            asks = callee_name(node).lstrip("_").startswith(("is_", "has_", "can_"))
+            return "bool" if asks else _RESULTS.get(callee_name(node))
     return _DISPLAYS.get(type(node))
 
 

@@ -14,7 +14,7 @@ from suture.source.text import split_lines
 
 # The less likely an edit, the more calls it takes to tell it from luck. Costs are negative
 # log-likelihoods, and the commonest mistakes cost 2 to 3.
-TRUSTED_COST, COST_PER_CHECK, LONG_SHOT_COST = 3.5, 0.5, 7.0
+TRUSTED_COST, COST_PER_CHECK, LONG_SHOT_COST = 3.7, 0.5, 7.0
 
 
 def checks(workbench: Workbench, node: Node, failures: Sequence[Failure]) -> int:

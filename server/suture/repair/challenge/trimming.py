@@ -18,6 +18,7 @@ from suture.source.text import split_lines
 # More hunks than this is a rewrite, and a mix of two versions would be neither.
 MAX_HUNKS = 12
 MAX_ROUNDS = 6
+_BATCH = 4
 _SIMILAR_LINES = 0.6
 
 
@@ -41,12 +42,20 @@ def trimmed(workbench: Workbench, candidate: Candidate) -> Candidate:
             if trial not in seen and coherent and fingerprint(trial):
                 trials[trial] = subset
         seen.update(trials)
-        scores = workbench.screen(list(trials)) if trials else []
-        passing = [trial for trial, score in zip(trials, scores, strict=True) if score.passes]
-        if not passing:
+        smallest = _first_passing(workbench, list(trials))
+        if smallest is None:
             break
-        best, groups = passing[0], trials[passing[0]]
+        best, groups = smallest, trials[smallest]
     return best
+
+
+def _first_passing(workbench: Workbench, trials: list[Candidate]) -> Candidate | None:
+    for start in range(0, len(trials), _BATCH):
+        batch = trials[start : start + _BATCH]
+        for trial, score in zip(batch, workbench.screen(batch), strict=True):
+            if score.passes:
+                return trial
+    return None
 
 
 def _smaller(groups: list[list[Hunk]]) -> Iterator[list[list[Hunk]]]:
