@@ -144,6 +144,18 @@ class Client extends LanguageClient {
           closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
         },
         middleware: {
+          provideHover: async (document, position, token, next) => {
+            const hover = await next(document, position, token);
+            // No-break spaces keep the table's headings apart, but are trimmed unless spelled out.
+            for (const part of hover?.contents ?? []) {
+              if (part instanceof vscode.MarkdownString) {
+                part.value = part.value.replace(/^\| Observed.*$/m, (headings) =>
+                  headings.replaceAll("\u00a0", "&nbsp;"),
+                );
+              }
+            }
+            return hover;
+          },
           workspace: {
             handleApplyEdit: async (params, next) => {
               const answer = await next(params, new vscode.CancellationTokenSource().token);
