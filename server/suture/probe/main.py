@@ -22,6 +22,7 @@ def main() -> None:
     if int(pytest.__version__.split(".")[0]) < 7:
         channel.send("old-pytest", version=pytest.__version__)
         return
+    from .children import forbid_bytecode
     from .context import Context
     from .jobs import START_UP
     from .plugin import Plugin
@@ -37,6 +38,7 @@ def main() -> None:
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *setup["arguments"]]
     context = Context(channel, setup)
     context.guard.install()
+    forbid_bytecode()
     context.failures.replace_assertion_text()
     plugin = Plugin(context, setup)
     try:
