@@ -80,6 +80,7 @@ def open_vscode(home, **page_options):
     path = [f for f in os.environ["PATH"].split(os.pathsep) if not Path(f, "suture").exists()]
     environment = isolated_environment(home) | {
         "EXTENSIONS_GALLERY": "{}",
+        "VSCODE_CLI": "1",  # else a login shell replaces PATH
         "PATH": os.pathsep.join([str(code.bin), str(Path(command[0]).parent), *path]),
     }
     subprocess.run([*command, f"--install-extension={vsix}"], env=environment, check=True)
