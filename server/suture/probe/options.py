@@ -67,7 +67,8 @@ _PLAIN_RUN: tuple[dict[str, object], ...] = (
 def make_plain(options: Any, temp: str) -> None:
     """The values hold from now on, as a conftest.py may name a report in `pytest_configure`."""
     plain: dict[str, object] = {}
-    for group in (*_PLAIN_RUN, {"benchmark_storage": os.path.join(temp, "benchmarks")}):
+    storage: dict[str, object] = {"benchmark_storage": os.path.join(temp, "benchmarks")}
+    for group in (*_PLAIN_RUN, storage):
         if hasattr(options, next(iter(group))):
             plain.update(group)
     if "pytest_reverse" in sys.modules:  # a project may well have a `--reverse` of its own

@@ -109,7 +109,7 @@ def _first_located(
     survey: Survey, scope: Scope, collection: Collection, catalog: Catalog
 ) -> Located | None:
     """Work from the first steady failure that runs a function, else from one that may use one."""
-    guesses = []
+    guesses: list[tuple[FailingTest, dict[Place, Footprint], set[Place]]] = []
     for tried, name in enumerate(survey.failures(scope)):
         file = collection.files[name]
         if tried < _MAX_FAILURES_TRIED:
