@@ -12,6 +12,9 @@ from suture.model.thinking import answer_of
         "Let's see, it's a draft.</think>answer",
         "draft\n</think>\nanswer",
         "<thinking>one</thinking><think>two</think>answer",
+        "[THINK]draft[/THINK]answer",
+        "<Thought>draft</Thought>answer",
+        "<|channel|>analysis<|message|>draft<|end|><|channel|>final<|message|>answer",
         "answer\n<think>a draft that never ends",
     ],
 )

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import re
 
-_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>")
+# A server that doesn't know a model's template passes its markers on. Each has a group for the end.
+_TAG = re.compile(
+    r"<(/?)(?i:(?:seed:)?think|thinking|thought|reasoning)>|\[(/?)THINK\]"
+    r"|<\|channel\|>(?:analysis|(final))<\|message\|>"
+)
 _QUOTES = "\"'`"
 
 
@@ -14,7 +18,7 @@ def answer_of(reply: str) -> str:
     for tag in _TAG.finditer(reply):
         if _is_quoted(reply, tag):
             continue
-        if tag[1]:
+        if any(tag.groups()):
             # Some chat templates put the opening tag in the prompt.
             answer = answer if thinking else ""
             position, thinking = tag.end(), False

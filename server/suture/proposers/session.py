@@ -108,7 +108,7 @@ class Session:
                 (wanted + SPARE_REPLY_TOKENS) * self._reply_stretch,
                 temperature,
                 least_reply_tokens=size + 30,
-                is_enough=lambda text: has_moved_on(text, self.function.short_name),
+                is_enough=lambda text: has_moved_on(text, case.program.function),
             ),
             self.cancel,
         )

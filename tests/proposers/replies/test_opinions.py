@@ -8,6 +8,7 @@ from suture.proposers.replies.opinions import (
     read_verdicts,
 )
 from suture.proposers.replies.reading import has_moved_on
+from suture.source.functions import functions
 
 RIGHT = '{"block": "BLOCK-0", "correct": true, "explanation": ""}'
 WRONG = '{"block": "BLOCK-1", "correct": false, "explanation": "not {x}"}'
@@ -27,6 +28,7 @@ WRONG = '{"block": "BLOCK-1", "correct": false, "explanation": "not {x}"}'
         f"{RIGHT}{WRONG}".replace('"block": "BLOCK-0", ', "").replace('"block": "BLOCK-1", ', ""),
         f"{RIGHT}{WRONG}{WRONG.replace('-1', '-77')}{WRONG.replace('BLOCK-1', 'main')}",
         f"{RIGHT}{WRONG}".replace('"correct"', "correct").replace('"}', '",}'),
+        f"{RIGHT}{WRONG}".replace('"correct"', '"is_correct"'),
         '{"BLOCK-0": {"correct": true}, "BLOCK-1": {"Correct": false, "explanation": "not {x}"}}',
         "[BLOCK-0] Correct.\n**BLOCK-1**: incorrect - not {x}",
     ],
@@ -113,8 +115,11 @@ START = "```python\ndef f(x):\n    return x\n"
         (f"{START}\nassert f(1) == 1\n", True),
         (f"{START}```\n{'talk ' * 50}", True),
         (f"{START}```\n{'talk ' * 50}```python", False),
+        (f"{START}```\nWait, that fails. {'talk ' * 50}", False),
+        (f"```python\ndef f(x):\n    return -x  # the bug\n```\n{'talk ' * 50}", False),
         (f"{'The old code is wrong. ' * 9}\n{START}```\n{'talk ' * 50}", False),
     ],
 )
 def test_a_slow_reply_is_cut_short_only_after_the_function(reply, is_enough):
-    assert has_moved_on(reply, "f") == is_enough
+    (shown,) = functions("def f(x):\n    return -x\n")
+    assert has_moved_on(reply, shown) == is_enough

@@ -74,6 +74,9 @@ ONE_LINE = [
         fenced(FIXED.replace("(x, low, high)", "(x: int, low: int, high: int) -> int")),
         fenced(FIXED.replace("min(x, high)", "min(x,high,)  # FIXED: was max")),
         fenced(f"{FIXED}\n# ... rest of the file unchanged"),
+        f"```python {FIXED}```",
+        f"<answer>{FIXED.rstrip()}</answer>",
+        fenced(FIXED) + "\nIts signature stays:\n" + fenced("def clamp(x, low, high):\n    ..."),
     ],
 )
 def test_every_way_of_replying_gives_the_same_one_line_patch(reply):
@@ -266,6 +269,9 @@ def test_a_stub_keeps_its_docstring_and_gains_a_body():
         "    ...\n    return min(x, high)",
         "    # existing code here\n    return min(x, high)",
         "    pass  # (same as before)",
+        "    # keep the existing code\n    return min(x, high)",
+        "    # lower bound unchanged\n    return min(x, high)",
+        '    x = min(x, high)\n    "rest unchanged"',
     ],
 )
 def test_placeholders_are_rejected_though_they_parse(body):
@@ -273,9 +279,26 @@ def test_placeholders_are_rejected_though_they_parse(body):
         changes(CLAMP, "clamp", fenced(f"def clamp(x, low, high):\n{body}"))
 
 
-def test_an_ordinary_comment_is_no_placeholder():
-    reply = FIXED.replace("    return min", "    # Leave other values unchanged\n    return min")
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "Leave other values unchanged",
+        "unchanged",
+        "Fixed the original code here",
+        "The rest of the function can assume that x >= low",
+    ],
+)
+def test_an_ordinary_comment_is_no_placeholder(comment):
+    reply = FIXED.replace("    return min", f"    # {comment}\n    return min")
     assert changes(CLAMP, "clamp", fenced(reply)) == ONE_LINE
+
+
+def test_a_submodule_is_imported_though_its_package_already_is():
+    module = "import xml.dom\n\n\ndef f(x):\n    return x\n"
+    reply = "import xml.dom\nimport xml.sax\ndef f(x):\n    return xml.sax.parse(xml.dom.Node)"
+    assert [row for row in changes(module, "f", fenced(reply)) if "import" in row] == [
+        "+import xml.sax"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,17 @@ _STARTS_CODE = re.compile(
     r"[ \t]*(@[\w.]+|(async +)?def \w+ *[(\[]|class \w+ *[(:\[]"
     r"|import [\w.]+( as \w+|, [\w., ]+)? *$|from [\w.]+ import |[A-Za-z_]\w* = )"
 )
+# Code may share a line with the fence or the tag around it.
+_TAG = r"(?:answer|code|solution|python)>"
+_CROWDED = re.compile(rf"(?m)^(```+(?:python3?|py)?|<{_TAG}) ?(?=def |async def |import |from |@)")
+_CLOSING_TAG = re.compile(rf"(?<=\S)(</{_TAG}\s*)\Z")
 _MAX_TRIES = 30
 
 
 def code_pieces(reply: str) -> list[str]:
     """Return each fenced block, or failing that, each run of code among the prose."""
-    lines = split_lines(with_unix_newlines(reply).rstrip() + "\n")
+    text = _CLOSING_TAG.sub(r"\n\1", _CROWDED.sub(r"\1\n", with_unix_newlines(reply)))
+    lines = split_lines(text.rstrip() + "\n")
     pieces, outside = _fenced(lines)
     if not any(re.search(r"\bdef \w", piece) for piece in pieces):
         # The fences may have been a docstring's own.

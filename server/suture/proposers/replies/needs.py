@@ -54,6 +54,7 @@ def with_needs(text: str, pieces: Sequence[str], program: Program) -> Candidate:
             else:
                 helpers[name] = reindented(source, "", function.text)
                 used.append(source)
+    imports += _submodules("\n".join(used), pieces, program.file.text) - set(imports)
     ordered = dict.fromkeys(helpers[name] for name in offered if name in helpers)
     return Candidate("\n".join([text, *siblings]), tuple(sorted(imports)), tuple(ordered))
 
@@ -101,6 +102,13 @@ def enclosing_class(node: Node) -> Node | None:
     while scope is not None and scope.type not in _DEFINITIONS:
         scope = scope.parent
     return scope if scope is not None and scope.type == "class_definition" else None
+
+
+def _submodules(code: str, pieces: Sequence[str], module: str) -> set[str]:
+    """Return imports such as `import urllib.parse`, needed even where `urllib` is bound."""
+    offered = re.findall(r"(?m)^import (\w+\.[\w.]+)[ \t]*(?:#.*)?$", "\n".join(pieces))
+    present = re.findall(r"(?m)^import ([\w.]+)[ \t\r]*(?:#.*)?$", module)
+    return {f"import {name}" for name in offered if f"{name}." in code and name not in present}
 
 
 def _only_for_typing(module: Syntax) -> set[str]:

@@ -41,7 +41,12 @@ class Opinion:
 
 def read_verdicts(reply: str, labels: Sequence[int]) -> list[Opinion]:
     """Return the verdicts on `labels`, in their order. One with no id is placed by its position."""
-    entries = [entry for entry in _entries(reply) if _truth(entry.get("correct")) is not None]
+    entries = [
+        entry | {"correct": said}
+        for entry in _entries(reply)
+        if _truth(said := entry.get("correct", entry.get("is_correct", entry.get("verdict"))))
+        is not None
+    ]
     entries = entries or [
         {"block": label, "correct": truth, "explanation": rest}
         for label, truth, rest in _PROSE_VERDICT.findall(reply)

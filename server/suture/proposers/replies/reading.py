@@ -8,22 +8,13 @@ from collections.abc import Iterator
 from suture.proposers.replies.fences import code_pieces
 from suture.proposers.replies.merge import merged
 from suture.proposers.replies.needs import with_needs
+from suture.proposers.replies.placeholders import leaves_code_out, margin, rows_below
 from suture.source.fingerprint import fingerprint
 from suture.source.functions import Function, functions
 from suture.source.program import Candidate, Program
-from suture.source.syntax import Syntax, code_children, walk
+from suture.source.syntax import Syntax, code_children
 
-_PLACEHOLDER = re.compile(
-    r"^#\W*(\.\.\.|…)"
-    r"|\b(rest|remainder) of (the |your )?(\w+ )?(function|method|code|body|logic|implementation)"
-    r"|(^#\W*(the )?rest|everything else|(remaining|existing|original|previous|other) "
-    r"(\w+ )?(code|logic|lines|branches|checks|implementation))\b.{0,30}"
-    r"\b(unchanged|the same|as before|as is|omitted|here)\b"
-    r"|^#\W*(unchanged|same as (before|above)|as before|no changes?|existing code|snip)\W*$"
-    r"|omitted for brevity|(code|implementation) (goes )?here",
-    re.IGNORECASE,
-)
-_ABOUT_ELSEWHERE = re.compile(r"\b(class|file|module|methods|functions|imports)\b", re.IGNORECASE)
+_SECOND_THOUGHTS = re.compile(r"\b(wait|hmm+|actually|however|let me)\b", re.IGNORECASE)
 _BINDING_DECORATOR = re.compile(
     r"@(\w+\.)*(\w*property|\w+method|setter|deleter|\w*contextmanager)"
 )
@@ -41,32 +32,46 @@ def read_candidate(reply: str, program: Program, shown: Candidate) -> Candidate:
         raise Unusable(f"held no definition of `{program.function.short_name}`")
     closest = max(closeness for closeness, _ in versions)
     known = {fingerprint(program.original), fingerprint(shown)}
-    repeated = None
-    # A reply may quote the old code before or after the new, and its last word is what counts.
+    repeated = problem = None
+    # A reply may quote the old code, or an excerpt of the new. Its last whole change counts.
     for version in reversed([version for closeness, version in versions if closeness == closest]):
-        candidate = _candidate(version, pieces, program, shown)
+        try:
+            candidate = _candidate(version, pieces, program, shown)
+        except Unusable as reason:
+            problem = problem or reason
+            continue
         if fingerprint(candidate) not in known:
             return candidate
         repeated = repeated or candidate
+    if problem is not None:
+        raise problem
     assert repeated is not None
     return repeated
 
 
-def has_moved_on(reply: str, name: str) -> bool:
-    """Whether an unfinished reply opened with the function, and has gone on to tests or talk."""
+def has_moved_on(reply: str, shown: Function) -> bool:
+    """Whether an unfinished reply opened with its answer, and has gone on to tests or talk."""
+    name = shown.short_name
     start = re.match(rf"[^`]{{0,120}}```(?:(?!```).)*?\bdef {re.escape(name)}\(", reply, re.DOTALL)
     if start is None:
         return False
     code, fence, talk = reply[start.end() :].partition("\n```")
     is_in_string = code.count('"""') % 2 or code.count("'''") % 2
     is_testing = not fence and re.search(r"\n(assert |print\(|def test_).*\n", code)
-    return not is_in_string and bool(is_testing or (len(talk) > 200 and "```" not in talk))
+    # Talk about the old code, or about a flaw in the new, leads up to another version.
+    is_quotation = _bare_rows(code.partition("\n")[2]) <= _bare_rows(shown.text)
+    is_final = not (is_quotation or "```" in talk or _SECOND_THOUGHTS.search(talk))
+    return not is_in_string and bool(is_testing or (len(talk) > 200 and is_final))
 
 
 def code_of(candidate: Candidate) -> str:
     """Return a candidate as one piece of text."""
     parts = ["\n".join(candidate.imports), *candidate.helpers, candidate.text]
     return "\n\n".join(part.rstrip() for part in parts if part) + "\n"
+
+
+def _bare_rows(code: str) -> set[str]:
+    return {row.partition("#")[0].strip() for row in code.split("\n")} - {"", "..."}
 
 
 def _versions(pieces: list[str], program: Program) -> Iterator[tuple[int, Function]]:
@@ -99,7 +104,8 @@ def _candidate(
     version: Function, pieces: list[str], program: Program, shown: Candidate
 ) -> Candidate:
     target = program.function
-    _refuse_placeholders(version, program)
+    if leaves_code_out(version, target):
+        raise Unusable("left part of the function out")
     text = version.text
     if version.short_name != target.short_name:
         text = re.sub(rf"\b{version.short_name}\b", target.short_name, text)
@@ -122,42 +128,13 @@ def _candidate(
     return candidate
 
 
-def _refuse_placeholders(version: Function, program: Program) -> None:
-    own = {row.strip() for row in program.function.text.split("\n")}
-    syntax = version.syntax
-    for node in walk(version.node):
-        row = syntax.lines[node.start_point[0]].decode().strip()
-        if row in own and node.type == "comment":
-            continue
-        is_gap = node.type == "ellipsis" and row.partition("#")[0].strip() == "..."
-        if (is_gap and "..." not in own) or (
-            node.type == "comment" and _PLACEHOLDER.search(syntax.text(node))
-        ):
-            raise Unusable("left part of the function out")
-    for row in _rows_below(version):
-        if not row.lstrip().startswith("#"):
-            break
-        inside = _margin(row) > len(version.indent)
-        about_it = inside or (re.search("rest|remain", row) and not _ABOUT_ELSEWHERE.search(row))
-        if about_it and _PLACEHOLDER.search(row.strip()) and row.strip() not in program.file.text:
-            raise Unusable("left part of the function out")
-
-
 def _is_cut_short(version: Function) -> bool:
     """After a syntax error, tree-sitter may end a function before its text ends."""
-    rows = (row for row in _rows_below(version) if not row.lstrip().startswith("#"))
+    rows = (row for row in rows_below(version) if not row.lstrip().startswith("#"))
     body = version.node.child_by_field_name("body")
     if body is None or not code_children(body) or version.node.has_error:
         return True
-    return _margin(next(rows, "")) >= max(body.start_point[1], 1)
-
-
-def _rows_below(version: Function) -> Iterator[str]:
-    return (row.decode() for row in version.syntax.lines[version.span.end_line :] if row.strip())
-
-
-def _margin(row: str) -> int:
-    return len(row) - len(row.lstrip())
+    return margin(next(rows, "")) >= max(body.start_point[1], 1)
 
 
 def _is_bare(function: Function) -> bool:
