@@ -27,6 +27,28 @@ async def test_actions_depend_on_the_place_and_run_nothing(editor):
     assert not editor.state and not editor.client.progress_reports
 
 
+async def test_a_selection_may_start_above_the_function_in_a_file_that_is_not_open(editor):
+    row = editor.at("stats.py", "def median").line
+    editor.close("stats.py")
+
+    async def titles(last):
+        params = types.CodeActionParams(
+            types.TextDocumentIdentifier(editor.uri("stats.py")),
+            types.Range(types.Position(row - 1, 0), types.Position(last, 0)),
+            types.CodeActionContext([]),
+        )
+        return [a.title for a in await editor.client.text_document_code_action_async(params)]
+
+    assert "Repair this function" in await titles(row + 1)
+    assert not await titles(row)
+
+
+async def test_a_test_file_that_was_never_saved_is_named(editor):
+    editor.open("test_mean.py", "from stats import mean\ndef test_it():\n    assert mean([1]) == 2")
+    state = await editor.outcome("stats.py", "def mean")
+    assert state["message"].startswith("Save test_mean.py once")
+
+
 async def test_repair_read_accept_undo_and_reject(editor, project):
     before = snapshot(project)
     state = await editor.repaired("stats.py", "middle =")

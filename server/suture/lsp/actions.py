@@ -34,6 +34,15 @@ def subject_among(found: list[Function], document: Document) -> tuple[Function, 
     return (found[-1], False) if found else None
 
 
+def start_of_code(document: Document, selection: types.Range) -> types.Position:
+    """A selection of a whole function often begins on the blank lines or comments above it."""
+    start, end = selection.start, selection.end
+    for row in range(start.line, min(end.line + bool(end.character), len(document.lines))):
+        if document.rows[row].lstrip()[:1] not in ("", "#"):
+            return start if row == start.line else types.Position(row, 0)
+    return start
+
+
 def code_actions(
     document: Document, position: types.Position, repair: Repair | None, only: Sequence[str]
 ) -> list[types.CodeAction]:

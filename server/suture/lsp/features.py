@@ -50,9 +50,10 @@ async def code_action(
 ) -> list[types.CodeAction | types.Command]:
     if (document := session.workspace.get(params.text_document.uri)) is None:
         return []
-    repair = session.repairs.at(document, params.range.start.line)
+    position = actions.start_of_code(document, params.range)
+    repair = session.repairs.at(document, position.line)
     only = [getattr(kind, "value", kind) for kind in params.context.only or [""]]
-    found = actions.code_actions(document, params.range.start, repair, only)
+    found = actions.code_actions(document, position, repair, only)
     if not session.client.takes_actions:
         return [action.command for action in found if action.command]
     if repair and (apply := next((action for action in found if action.is_preferred), None)):

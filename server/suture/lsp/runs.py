@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -79,8 +81,10 @@ class Runs:
             repair.tested = await asyncio.to_thread(
                 freshness.record, buffers, root, began, repair.tested
             )
-        notes = tuple(map(for_editor, report.notes))
-        return replace(report, message=for_editor(report.message), notes=notes)
+        message, notes = for_editor(report.message), tuple(map(for_editor, report.notes))
+        if report.status in ("error", "untested", "passing"):
+            message = f"{_never_saved(buffers, request.folder)}{message}"
+        return replace(report, message=message, notes=notes)
 
     def _hear(self, repair: Repair, searching: bool, event: events.Event) -> None:
         if repair.closed:
@@ -113,6 +117,16 @@ class Runs:
         repair.verdicts = tuple(repair.marks)
         repair.anchor, repair.program = anchor, program
         self._repairs.make_way(repair)
+
+
+def _never_saved(paths: Iterable[Path], folder: Path) -> str:
+    """Name the likely cause when tests or modules are missing: Python finds them on disk."""
+    names = [p.name for p in paths if p.is_relative_to(folder) and not os.path.exists(p)]
+    return (
+        f"Save {', '.join(names)} once, since pytest finds only files that are on disk. "
+        if names
+        else ""
+    )
 
 
 def _watched_folder(request: Request) -> Path:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from lsprotocol import converters, types
-from pygls.exceptions import FeatureRequestError
+from pygls.exceptions import FeatureRequestError, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage
 
@@ -21,6 +21,7 @@ from suture.lsp.actions import KINDS
 from suture.lsp.commands import COMMANDS
 from suture.lsp.errors import user_message
 from suture.lsp.features import FEATURES
+from suture.lsp.lenience import LenientProtocol
 from suture.lsp.processes import outlive
 from suture.lsp.session import Session
 
@@ -42,7 +43,9 @@ def run_server(reader: BinaryIO, writer: BinaryIO) -> None:
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("suture", __version__, converter_factory=_converter)
+        super().__init__(
+            "suture", __version__, protocol_cls=LenientProtocol, converter_factory=_converter
+        )
         self.session: Session | None = None
         self.was_shut_down = False
         self.feature(types.INITIALIZE)(lambda params: self._initialize(params))
@@ -63,7 +66,8 @@ class Server(LanguageServer):
     def report_server_error(self, error: Exception, source: Any) -> None:
         # A failed request has its own answer.
         if source is not FeatureRequestError and self.session and not self.was_shut_down:
-            self.session.client.log(user_message(error))
+            is_editors = isinstance(error, JsonRpcInvalidParams)
+            self.session.client.log(str(error) if is_editors else user_message(error))
 
     def _initialize(self, params: types.InitializeParams) -> None:
         encoding = self.workspace.position_encoding or "utf-16"

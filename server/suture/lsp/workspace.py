@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from lsprotocol import types
@@ -49,8 +50,13 @@ class Workspace:
         return self._open.pop(path, None) if path else None
 
     def get(self, uri: str) -> Document | None:
+        """Like `load`, for a request that has no way to show a refusal."""
         path = path_of(uri)
-        return self._open.get(path) if path else None
+        if path is None or not (path in self._open or path.suffix == ".py"):
+            return None
+        with suppress(SutureError):
+            return self.load(uri)
+        return None
 
     def buffers(self) -> dict[Path, str]:
         return {document.path: document.text for document in self._open.values()}

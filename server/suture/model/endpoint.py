@@ -22,7 +22,7 @@ REMOTE_WINDOW = 32_000
 REMOTE_CALLS_AT_ONCE = 3
 _MAX_CHANGES = 8  # to one request, after complaints about its parameters
 
-# Kept for the life of the process, so that a language server learns each thing once.
+# Kept for the life of the process, so that repairs in a row learn each thing once.
 _HABITS: dict[tuple[object, ...], refusals.Habits] = {}
 
 
