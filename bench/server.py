@@ -146,7 +146,8 @@ def memory(bench: Bench) -> Iterator[Row]:
             _repair(server, place)
         [worker] = process.children()
         before = _megabytes(process), _megabytes(worker)
-        for _ in range(bench.repairs):
+        for seed in range(1, bench.repairs + 1):  # a new seed makes each a whole search
+            server.notify("suture/configure", {"python": bench.python, "seed": seed})
             _repair(server, place)
         for name, one, was in zip(("Server", "Worker"), (process, worker), before, strict=True):
             now = _megabytes(one)

@@ -106,3 +106,37 @@ def test_a_slow_candidate_that_got_further_is_decided_in_the_same_step():
     workbench.screen = lambda batch: [stopped if s.passes else s for s in screen(batch)]
     assert "a <= 18" in first_pass(start(workbench)).candidate.text
     assert len(workbench.screened) <= 8
+
+
+def settle(workbench, seed):
+    """Search as a repair does, and return the texts that passed."""
+    search = EditSearch(workbench, workbench.tree, seed=seed, recalls=True)
+    first_pass(search)
+    while search.wants_rivals():
+        search.step()
+    return {node.candidate.text for node in workbench.tree.nodes() if node.score.passes}
+
+
+def test_the_same_search_again_runs_only_what_passed():
+    first = settle(LocalWorkbench(TWO_BUGS, TWO_TESTS), seed=101)
+    again = LocalWorkbench(TWO_BUGS, TWO_TESTS)
+    assert settle(again, seed=101) == first and not again.screened
+    assert any(node.depth == 2 for node in again.tree.nodes())
+
+
+def test_changed_tests_get_a_new_search():
+    settle(LocalWorkbench(TWO_BUGS, TWO_TESTS), seed=102)
+    changed = LocalWorkbench(TWO_BUGS, TWO_TESTS.replace("4, 9), 9", "4, 8), 8"))
+    assert settle(changed, seed=102) and changed.screened
+
+
+def test_a_recalled_edit_that_is_turned_down_leads_to_a_search():
+    settle(LocalWorkbench(TWO_BUGS, TWO_TESTS), seed=103)
+    again = LocalWorkbench(TWO_BUGS, TWO_TESTS)
+    search = EditSearch(again, again.tree, seed=103, recalls=True)
+    recalled = search.step()
+    for node in recalled:
+        again.tree.update(node.id, score=again.score)
+    assert recalled and search.wants_rivals()
+    while not again.screened:
+        assert search.step() == []

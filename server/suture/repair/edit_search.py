@@ -11,6 +11,7 @@ from suture.proposers.edits.clues import is_crash
 from suture.proposers.edits.neighbours import Neighbours
 from suture.proposers.edits.proposals import Pairs, Proposal, Proposals
 from suture.proposers.workbench import Workbench
+from suture.repair import recent_edits
 from suture.repair.challenge.doubts import checks
 from suture.search.policies import FRESH, Arm, Rex
 from suture.search.tree import ROOT, Node, Tree
@@ -51,8 +52,12 @@ class _Arm:
 
 
 class EditSearch:
-    def __init__(self, workbench: Workbench, tree: Tree, *, seed: int) -> None:
+    def __init__(
+        self, workbench: Workbench, tree: Tree, *, seed: int, recalls: bool = False
+    ) -> None:
         self._workbench, self._tree = workbench, tree
+        self._key = recent_edits.search_key(workbench, tree, seed) if recalls else None
+        self._recalled: list[Node] | None = None
         self._policy = Rex(random.Random(seed))
         self._neighbours = Neighbours(workbench.program)
         self._arms = [_Arm(ROOT, 0.0)]
@@ -66,6 +71,11 @@ class EditSearch:
 
     def step(self) -> list[Node] | None:
         """Try one batch, and return those that pass. None means that nothing is left to try."""
+        if self._key and self._recalled is None:
+            self._recalled = recent_edits.regrow(self._key, self._workbench, self._tree)
+            self._considered.update(node.id for node in self._recalled)
+            if self._recalled:
+                return self._recalled
         self._adopt_promising_nodes()
         frontier = self._frontier()
         spent = frontier > MAX_COST or self._tried >= MAX_CANDIDATES
@@ -73,6 +83,7 @@ class EditSearch:
         if due and self._undecided and self._retries < RETRIES and not self._passing():
             return self._retry_undecided()
         if spent:
+            self._keep_passing()
             return None
         arms = [arm for arm in self._arms if arm.next_cost() <= frontier + SLACK]
         draws = [Arm(i, self._tree[arm.node].score.rate, arm.batches) for i, arm in enumerate(arms)]
@@ -82,6 +93,17 @@ class EditSearch:
 
     def wants_rivals(self) -> bool:
         """Whether other passing edits, about as likely as the best, may still turn up soon."""
+        if self._recalled and all(self._tree[node.id].score.passes for node in self._recalled):
+            return False  # they were sought last time
+        if not (wanted := self._may_find_rivals()):
+            self._keep_passing()
+        return wanted
+
+    def _keep_passing(self) -> None:
+        if self._key:
+            recent_edits.keep(self._key, self._tree)
+
+    def _may_find_rivals(self) -> bool:
         frontier, passing = self._frontier(), self._passing()
         if frontier > MAX_COST or self._tried >= MAX_CANDIDATES:
             return False

@@ -155,7 +155,8 @@ class Session:
         if self._settings.edits:
             from suture.repair.edit_search import EditSearch
 
-            edits = EditSearch(bench.within(searching), tree, seed=self._settings.seed)
+            seed, recalls = self._settings.seed, self._settings.memory
+            edits = EditSearch(bench.within(searching), tree, seed=seed, recalls=recalls)
         try:
             return hunt.search(edits, thinking) or self._settle_for_wanted(hunt, tree)
         except OutOfTime:
