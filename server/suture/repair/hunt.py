@@ -152,6 +152,7 @@ class Hunt:
             return None
         self._journal.phase("explaining")
         mark = diverged_mark(bench, candidate, bench.failures[0].test)
+        warnings = contender.warnings  # now, since verification ends the warm probe
         self._journal.phase("verifying")
         verification = verify(self._rig, bench.suite, candidate, self._cancel)
         if verification.failures:
@@ -160,7 +161,7 @@ class Hunt:
             return None
         if not verification.tests.fixed:
             return None
-        return Find(contender.node, candidate, verification.tests, tuple(contender.warnings), mark)
+        return Find(contender.node, candidate, verification.tests, warnings, mark)
 
     def _demote(self, node: Node, critique: str, failures: tuple[Failure, ...] = ()) -> None:
         """Make a node that passed count as one that didn't, so that the search looks elsewhere."""
