@@ -36,6 +36,7 @@ class Raw:
     """A 200 with exactly this body."""
 
     body: str
+    stall: bool = False
 
 
 class Silence:
@@ -96,6 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_response(200)
                 self.end_headers()
                 self.wfile.write(reply.body.encode())
+                if reply.stall:
+                    self.wait_for_hang_up()
             elif isinstance(reply, Silence):
                 self.wait_for_hang_up()
             else:

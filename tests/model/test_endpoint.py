@@ -199,6 +199,22 @@ def test_cancelling_hangs_up(reply):
         assert model.hung_up.wait(30) and len(model.requests) == 1
 
 
+def test_a_retry_that_would_come_too_late_gives_the_refusal():
+    busy = ScriptedModel(lambda prompt: Refusal(429, headers={"Retry-After": 30}))
+    with busy as model, pytest.raises(SutureError, match="HTTP 429"):
+        complete(settings_for(model), Cancel(29))
+    assert len(model.requests) == 1
+
+
+def test_a_finished_reply_does_not_wait_for_the_stream_to_close(monkeypatch):
+    monkeypatch.setattr(transport, "USAGE_SECONDS", 0)
+    monkeypatch.setattr(transport, "NEXT_TOKEN_SECONDS", 3600)
+    chunk = {"choices": [{"delta": {"content": "done"}, "finish_reason": "stop"}]}
+    with ScriptedModel(lambda prompt: Raw(f"data: {json.dumps(chunk)}\n\n", stall=True)) as model:
+        result = complete(settings_for(model), Cancel(60))
+    assert (result.text, result.broken) == ("done", False)
+
+
 def test_the_check_is_one_tiny_request():
     with ScriptedModel(lambda prompt: "OK") as model:
         assert "4,096 tokens" in check_endpoint(settings_for(model), Cancel())

@@ -41,7 +41,9 @@ def _marks(marks: list[Verdict], style: Markdown) -> Iterator[str]:
     yield from _failure(marks[0], style)
     yield from _values(marks[0], style)
     for mark in sorted(marks, key=lambda mark: mark.level == "judged"):
-        yield f"{style.strong(wording.LABELS[mark.level] + ':')} {style.prose(mark.explanation)}"
+        said = f"{style.strong(wording.LABELS[mark.level] + ':')} {style.prose(mark.explanation)}"
+        # The table above is of one test, and this may speak of other values.
+        yield said if mark.test == marks[0].test else f"{said} (on {style.code(mark.test)})"
 
 
 def _failure(mark: Verdict, style: Markdown) -> Iterator[str]:

@@ -6,7 +6,7 @@ import ipaddress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from suture.cancel import Cancel
+from suture.cancel import Cancel, Cancelled
 from suture.errors import SutureError
 from suture.model import refusals
 from suture.model.thinking import answer_of
@@ -98,9 +98,9 @@ class Endpoint:
                     changes += 1
                     continue
                 failures += 1
-                if (seconds := refusals.wait_before_retry(refusal, failures)) is None:
+                seconds = refusals.wait_before_retry(refusal, failures)
+                if seconds is None or not _waited(seconds, cancel):
                     raise SutureError(self._explain(refusal)) from None
-            cancel.sleep(seconds)
 
     def _body(self, prompt: str, cap: int, temperature: float) -> dict[str, object]:
         habits = self._habits
@@ -143,6 +143,17 @@ class Endpoint:
         key = self._settings.api_key or ""
         refusal.message = redact(refusal.message, [key] if len(key) >= MIN_LENGTH else [])
         return refusals.explain(refusal, self.url, self.model, bool(key))
+
+
+def _waited(seconds: float, cancel: Cancel) -> bool:
+    """If a retry doesn't get its turn, the refusal is what went wrong, and nothing was spent."""
+    if seconds >= cancel.remaining:
+        return False
+    try:
+        cancel.sleep(seconds)
+    except Cancelled:
+        return False
+    return True
 
 
 def is_loopback(url: str) -> bool:

@@ -22,6 +22,8 @@ CONNECT_SECONDS = 10.0
 # A CPU reads a long prompt slowly, and a reasoning model may think in silence.
 FIRST_TOKEN_SECONDS = 600.0
 NEXT_TOKEN_SECONDS = 30.0
+# Only the usage figures follow a finished reply, and some servers leave the stream open.
+USAGE_SECONDS = 2.0
 # A quicker reply is always read to its end, where the usage figures are.
 SLOW_SECONDS = 3.0
 _MAX_BODY_CHARACTERS = 4_000_000
@@ -81,6 +83,7 @@ async def _watch(
         while not (await asyncio.wait([request], timeout=POLL_SECONDS))[0]:
             cancel.check()
             patience = NEXT_TOKEN_SECONDS if received.output_tokens else FIRST_TOKEN_SECONDS
+            patience = USAGE_SECONDS if received.finish_reason else patience
             if time.monotonic() - received.last_heard > patience:
                 return received
         request.result()
@@ -210,7 +213,7 @@ def _take(chunk: object, received: Received) -> bool:
         received.output_tokens += estimate_tokens(text + reasoning)
         received.last_heard = time.monotonic()
     if reason := _field(choices[0], "finish_reason"):
-        received.finish_reason = str(reason)
+        received.finish_reason, received.last_heard = str(reason), time.monotonic()
     return True
 
 

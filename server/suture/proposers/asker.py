@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from suture.cancel import Cancel, Cancelled, OutOfTime
 from suture.errors import SutureError
@@ -110,9 +110,12 @@ class Asker:
             answer = self.ask(question, cancel)
             # Its reasoning took all the room, and now that this is known it will get more.
             was_starved = answer.truncated and not answer.text.strip() and not could_reason
-            return self.ask(question, cancel) if was_starved and self.calls_left > 1 else answer
+            if was_starved and self.calls_left > 1:
+                answer = self.ask(question, cancel)
         except (Exhausted, TooLong):
             return Answer("", "", truncated=False)
+        # Advice is shown to the user, and an endpoint may quote the key that it was sent.
+        return replace(answer, text=self._masks.hide(answer.text))
 
     def _ask(self, question: Question, cancel: Cancel) -> Answer:
         overflows = broken = 0

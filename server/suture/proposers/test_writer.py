@@ -7,7 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from suture.cancel import Cancel
+from suture.cancel import Cancel, Cancelled
 from suture.errors import SutureError
 from suture.proposers import excerpts
 from suture.proposers.asker import Answer, Asker, OnExchange, Question
@@ -59,6 +59,10 @@ def write_tests(
         question = Question("tests", _prompt(program, import_name), REPLY_TOKENS, temperature)
         try:
             answer = asker.ask(question, cancel)
+        except SutureError:
+            if cancel.requested:
+                raise Cancelled from None
+            raise
         except Exhausted:
             raise SutureError(
                 "The budget ran out before the model had written tests. "

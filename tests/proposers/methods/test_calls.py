@@ -39,6 +39,14 @@ def test_verdicts_that_reasoning_crowded_out_are_asked_for_again_with_room():
         assert r.search.judge_original() and r.calls == ["verdicts"] * 2
 
 
+def test_a_secret_in_an_opinion_is_hidden(monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", "s3cret-of-the-user")
+    opinion = '{"block": 0, "correct": false, "explanation": "You sent s3cret-of-the-user."}'
+    with rig(replies={"verdicts": opinion}) as r:
+        (verdict,) = r.search.judge_original()
+    assert verdict.explanation.startswith("You sent HIDDEN_")
+
+
 def test_advice_that_doesnt_fit_is_done_without():
     def refuse(body):
         return Refusal(400, "prompt is too long") if "[BLOCK-0]" in prompt_of(body) else None
