@@ -31,6 +31,7 @@ def refusal(folder, *words):
         (["fix", "stats.py::"], "incomplete.*path.py::function"),
         (["fix", "stats.py:median"], "Write stats.py::median"),
         (["fix", "median"], "path.py::median"),
+        (["fix", "stats.median"], "as stats.py::median"),
         (["fix", "stats.py:0"], "Lines count from 1"),
         (["fix", "stat.py::median"], "no file .*stat.py. Check"),
         (["fix", "stats.py::medain"], "no function medain.*Did you mean median"),

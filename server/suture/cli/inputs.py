@@ -41,9 +41,19 @@ def parse_target(text: str | None) -> Place:
             return Place(_absolute(match[1]), line=int(match[2]))
         if match := _ONE_COLON.fullmatch(text):
             raise SutureError(f"A name follows two colons. Write {match[1]}::{match[2]}.")
-        if all(map(str.isidentifier, text.split("."))) and not text.endswith(".py"):
-            raise SutureError(f"There is no file {text}. Name a function as path.py::{text}.")
+        parts = re.split(r"[.:]", text)
+        if all(map(str.isidentifier, parts)) and not text.endswith(".py"):
+            raise SutureError(f"There is no file {text}. Name a function as {_spelling(parts)}.")
     return Place(_absolute(text))
+
+
+def _spelling(parts: list[str]) -> str:
+    """Return the target that a dotted name, as unittest and entry points take, may stand for."""
+    for cut in range(len(parts) - 1, 0, -1):
+        for folder in ("", "src/"):
+            if os.path.isfile(file := f"{folder}{'/'.join(parts[:cut])}.py"):
+                return f"{file}::{'.'.join(parts[cut:])}"
+    return f"path.py::{'.'.join(parts)}"
 
 
 def settings_for(arguments: Namespace, target: Place) -> Loaded:

@@ -1,10 +1,22 @@
 """The script that the project's interpreter runs. It loads this folder as one package."""
 
+import builtins
 import importlib.util
 import os
 import sys
+from importlib.machinery import FileFinder, SourceFileLoader
+from types import ModuleType
 
 PACKAGE = "_suture_probe"
+_BUILTINS = dict(vars(builtins))
+
+
+class _Loader(SourceFileLoader):
+    """Gives the probe builtins of its own, since tests replace `open`, `__import__` and others."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = _BUILTINS
+        super().exec_module(module)
 
 
 def launch() -> None:
@@ -16,6 +28,7 @@ def launch() -> None:
     spec = importlib.util.spec_from_file_location(PACKAGE, os.path.join(folder, "__init__.py"))
     assert spec is not None
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    sys.path_importer_cache[folder] = FileFinder(folder, (_Loader, [".py"]))
     importlib.import_module(PACKAGE + ".main").main()
 
 

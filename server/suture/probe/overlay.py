@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import hashlib
+import functools
 import linecache
-import marshal
 import os
 import runpy
 import warnings
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
-from .real import real_path
+from .compiled import Compiled
+from .real import Real, real_path
 from .subject import Subject
 
 
@@ -28,7 +28,7 @@ class Overlay:
     ) -> None:
         self.subject: Subject | None = None
         self._buffers = buffers
-        self._cache = cache
+        self._compiled = Compiled(cache)
         self._before_load = before_load
 
     def install(self) -> None:
@@ -53,7 +53,9 @@ class Overlay:
 
         def get_test_code(path: Path, config: Any) -> Any:
             if self._source(str(path)) is None:
-                return None, self._cached(path, lambda: rewrite_test(path, config)[1])
+                return None, self._compiled.get(
+                    "test", str(path), path.read_bytes(), lambda: rewrite_test(path, config)[1]
+                )
             return None, self._compile(
                 str(path),
                 lambda tree, source: rewrite.rewrite_asserts(tree, source, str(path), config),
@@ -71,7 +73,29 @@ class Overlay:
         script_code = vars(runpy)["_get_code_from_file"]
         vars(runpy)["_get_code_from_file"] = get_script_code
         loader.get_code = get_plain_code
+        self._compiled.install()
+        self._serve_decorators()
         patched._read_pyc, patched._rewrite_test = read_unless_overlaid, get_test_code
+
+    def _serve_decorators(self) -> None:
+        """Some, like typeguard's, compile the function anew from its module's source."""
+        parse = ast.parse
+
+        @functools.wraps(parse)
+        def parse_with_marks(source: Any, *rest: Any, **options: Any) -> Any:
+            subject = self.subject
+            if (
+                subject is not None
+                and subject.is_decorated
+                and type(source) is str
+                and source.rstrip() == subject.source.rstrip()
+                and _is_asked_at_import(subject.path)
+            ):
+                subject.is_recompiled = True
+                return subject.module_tree(subject.path)
+            return parse(source, *rest, **options)
+
+        vars(ast)["parse"] = parse_with_marks
 
     def _source(self, filename: str) -> str | None:
         self._before_load(filename)
@@ -98,16 +122,15 @@ class Overlay:
             subject.loaded(code)
         return code
 
-    def _cached(self, path: Path, make: Callable[[], Any]) -> Any:
-        """Rewriting asserts is slow, and we write no bytecode into the project."""
-        key = hashlib.sha256(os.fsencode(path) + b"\0" + path.read_bytes()).hexdigest()
-        entry = Path(self._cache, key)
-        with contextlib.suppress(OSError, EOFError, ValueError):
-            return marshal.loads(entry.read_bytes())
-        code = make()
-        with contextlib.suppress(OSError):
-            entry.write_bytes(marshal.dumps(code))
-        return code
+
+def _is_asked_at_import(path: str) -> bool:
+    """Whether the module at `path` is running, and has called `ast.parse` without our help."""
+    frame: FrameType | None = Real.frame(2)
+    while frame is not None and frame.f_globals.get("__package__") != __package__:
+        if frame.f_code.co_name == "<module>":
+            return real_path(frame.f_code.co_filename) == path
+        frame = frame.f_back
+    return False
 
 
 def _repeat_new_warnings(caught: list[warnings.WarningMessage], filename: str) -> None:

@@ -28,6 +28,8 @@ class Subject:
         self.path: str = description["path"]
         self.source: str = description["source"]
         self.loads = 0
+        self.is_decorated = False  # itself, or a class around it
+        self.is_recompiled = False  # by a decorator, so that our code objects aren't what runs
         self._line: int = description["line"]  # of `def`
         self._first_line: int = description["first_line"]  # of the first decorator
         self._mode, self._starts = mode, description["starts"]
@@ -46,6 +48,7 @@ class Subject:
         *scopes, function = _path_to(tree, self._line)
         self._scopes = [copy.deepcopy(s) if isinstance(s, DEFINITIONS) else s for s in scopes]
         self._name = function.name
+        self.is_decorated = any(node.decorator_list for node in (*scopes, function))
         if self._text is not None:
             function.body = self._parse(self._text).body
         instrument(function, self._mode, self._starts)
@@ -72,7 +75,7 @@ class Subject:
         """Put in another version of the function, which differs only in its body."""
         self._text, self._mode, self._starts = text, mode, starts
         self._swapped, self._trees = [], {}
-        if self.loads and not self._chains:
+        if self.is_recompiled or (self.loads and not self._chains):
             raise Unswappable
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

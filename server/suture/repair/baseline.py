@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from suture.repair.blame import estimate
 from suture.repair.suite import Suite
 from suture.runner.jobs import Job, Result
 from suture.runner.rig import Rig
+from suture.source.functions import Function
 
 # Shares of the time that is left. Verification runs whatever the survey doesn't get to.
 _SCOUT_SHARE, _SURVEY_SHARE, _NEARBY_SHARE = 0.7, 0.06, 0.15
@@ -25,6 +27,9 @@ _RERUNS_ALONE = 20
 # A survey that takes longer than this is worth remembering.
 _SLOW_SURVEY_SECONDS = 2.0
 _SURVEYS_KEPT = 8
+# How Python refuses arguments that don't fit a signature. Before 3.10 the name isn't qualified.
+_REFUSED_CALL = re.compile(r"([\w.<>]+)\(\) (takes|missing|got) ")
+_CACHING = re.compile(r"^\s*@.*(cache|memo)", re.MULTILINE | re.IGNORECASE)
 
 # For each function: the tests that reached it, how they failed, and the hashes of the others.
 _surveys: dict[object, tuple[frozenset[str], frozenset[object], frozenset[int]]] = {}
@@ -32,11 +37,15 @@ _surveys_lock = threading.Lock()
 
 
 class Baseline:
-    def __init__(self, rig: Rig, suite: Suite, key: object, cancel: Cancel) -> None:
+    def __init__(
+        self, rig: Rig, suite: Suite, function: Function, key: object, cancel: Cancel
+    ) -> None:
         self._rig, self._suite, self._key, self._cancel = rig, suite, key, cancel
+        self._function = function
         self._in_natural_order: set[str] = set()
         self._seen_by_user: set[str] = set()  # failing in their own runs
         self.scouted: list[Result] = []
+        self.refused: list[str] = []  # tests whose arguments the function's signature refuses
         self.copies: tuple[Path, ...] = ()
 
     @property
@@ -75,6 +84,8 @@ class Baseline:
                 self._run_in_order(_SCOUT_SHARE)
             if began - self._cancel.remaining > _SLOW_SURVEY_SECONDS:
                 self._remember_survey()
+        if not (suite.failing or self.copies):
+            self._credit_refused_calls()
         if not suite.failing:
             self._look_behind_caches()
         if not suite.failing and suite.collection.import_steps:
@@ -174,8 +185,22 @@ class Baseline:
         failed = (t for t, r in suite.baseline.items() if r.outcome == "failed" and not r.timed_out)
         return sorted(failed, key=lambda test: -suite.collection.likelihoods.get(test, 0))
 
+    def _credit_refused_calls(self) -> None:
+        """A call that doesn't fit the signature runs no line of the function, yet is its fault."""
+        suite, function = self._suite, self._function
+        for test in self._unreached_failures():
+            result = suite.baseline[test]
+            failure = result.as_failure()
+            found = _REFUSED_CALL.match(failure.message) if failure.kind == "TypeError" else None
+            name = found[1].replace("<locals>.", "") if found else None
+            is_related = suite.collection.likelihoods.get(test)
+            if name == function.name or (name == function.short_name and is_related):
+                suite.baseline[test] = replace(result, reached=True)
+                self.refused.append(test)
+        suite.add_scored(self.refused)
+
     def _look_behind_caches(self) -> None:
-        """A test may fail on a result that an earlier test computed."""
+        """A test may fail on a result that an earlier test computed, or has since changed."""
         suite = self._suite
         is_computed = any(result.steps for result in suite.baseline.values())
         for test in self._unreached_failures()[:_RERUNS_ALONE] if is_computed else ():
@@ -183,7 +208,12 @@ class Baseline:
             for result in self._rig.run(job).results:
                 if result.reached and result.outcome == "failed":
                     suite.baseline[test] = result
-                    suite.add_scored([test])
+                elif result.reached and _CACHING.search(self._function.text):
+                    known = suite.baseline[test]
+                    suite.baseline[test] = replace(known, reached=True, blocks=result.blocks)
+                else:
+                    continue
+                suite.add_scored([test])
 
     def _credit_import(self) -> None:
         """What the function computed at import may reach any test. Count the plausible ones."""

@@ -47,7 +47,7 @@ def nothing_to_repair(
             _refuse_copy(lab, baseline, program)
         tests = "The 1 test" if len(passing) == 1 else f"All {len(passing):,} tests"
         reach = f"that {verb(len(passing), 'reach')} {name} {verb(len(passing), 'pass')}"
-        return "passing", f"{tests} {reach}.{_other_failures(suite)}{time}"
+        return "passing", f"{tests} {reach}.{_other_failures(lab, suite)}{time}"
     if suite.scored:
         return "untested", (
             f"Every test that reaches {name} is skipped or expected to fail "
@@ -79,10 +79,14 @@ def only_flaky(suite: Suite, program: Program) -> str:
 
 
 def cannot_import(lab: Lab, module: str, failure: Failure) -> str:
+    return f"pytest can't import {module.removesuffix(' (start-up)')} ({_cause(lab, failure)})"
+
+
+def _cause(lab: Lab, failure: Failure) -> str:
     cause = f"{failure.kind}: {failure.message.partition(chr(10))[0]}".rstrip(": ")
     for frame in failure.frames[-1:]:
         cause += f", at {shown_path(frame.path, lab.project.folder, lab.project.root)}:{frame.line}"
-    return f"pytest can't import {module.removesuffix(' (start-up)')} ({cause})"
+    return cause
 
 
 def installed_copy(copy: Path | str, own: Path | str) -> SutureError:
@@ -103,7 +107,7 @@ def _refuse_copy(lab: Lab, baseline: Baseline, program: Program) -> None:
         raise installed_copy(baseline.copies[0], own)
 
 
-def _other_failures(suite: Suite) -> str:
+def _other_failures(lab: Lab, suite: Suite) -> str:
     failed = {t: r for t, r in suite.baseline.items() if r.outcome == "failed"}
     if spawning := [test for test, result in failed.items() if "process" in result.effects]:
         return (
@@ -111,17 +115,34 @@ def _other_failures(suite: Suite) -> str:
             "subprocess, which runs the file on disk and can't be traced. If the function is "
             "at fault there, write a failing test that calls it directly."
         )
-    return f" {some(failed)} {verb(len(failed), 'fail')} without reaching it." if failed else ""
+    return f" {_likeliest_failure(lab, suite, list(failed))}" if failed else ""
+
+
+def _likeliest_failure(lab: Lab, suite: Suite, failed: list[str]) -> str:
+    """It may be meant to reach the function, and stop short, as when a fixture fails."""
+    test = max(failed, key=lambda test: suite.collection.likelihoods.get(test, 0))
+    cause = _cause(lab, suite.baseline[test].as_failure())
+    others = len(failed) - 1
+    more = f", as {'does' if others == 1 else 'do'} {count(others, 'other')}" if others else ""
+    return f"{test} fails without reaching it ({cause}){more}."
 
 
 def _untested(lab: Lab, suite: Suite, name: str) -> str:
     advice = "Write a failing test that calls it, or have a model draft some with --write-tests."
+    if failed := [
+        t for t, r in suite.baseline.items() if r.outcome == "failed" and not r.timed_out
+    ]:
+        advice = (
+            f"{_likeliest_failure(lab, suite, failed)} Fix that first, or write a failing test "
+            "that calls it; --write-tests has a model draft some."
+        )
     skipped = [test for test, result in suite.baseline.items() if result.outcome == "skipped"]
     if skipped := [*suite.collection.skipped_modules, *skipped]:
         advice = f"pytest skips {some(skipped)}. {advice}"
     if suite.stuck:
         advice = f"{some(suite.stuck)} took too long to get there; raise --test-timeout. {advice}"
     if not (suite.collection.tests or skipped):
+        advice = f"If they are in a file that isn't named test_*.py, add --tests FILE. {advice}"
         return f"No test reaches {name}: pytest finds no tests in {lab.project.root}. {advice}"
     if spawning := spawning_tests(suite):
         return (
@@ -140,6 +161,11 @@ def suite_notes(suite: Suite, baseline: Baseline) -> list[str]:
     notes = []
     if suite.flaky:
         notes.append(f"Flaky, and so not counted as evidence: {some(suite.flaky)}.")
+    if baseline.refused:
+        notes.append(
+            f"No line of the function runs in {some(baseline.refused)}, as the call doesn't fit "
+            f"its signature: {suite.baseline[baseline.refused[0]].as_failure().message}."
+        )
     if victims := [test for test in suite.failing if test in suite.order_dependent]:
         notes.append(
             f"{some(victims)} {verb(len(victims), 'fail')} only after other tests. The fault may "

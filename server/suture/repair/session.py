@@ -77,7 +77,7 @@ class Session:
         suite = self._reports.suite = Suite(rig.collect(), patience)
         bench = self.bench = Bench(rig, suite, program, self._cancel, journal.tried)
         key = self._name, self._lab.project, self._settings.pytest_args, *self._lab.selection
-        baseline = Baseline(rig, suite, key, self._cancel)
+        baseline = Baseline(rig, suite, program.function, key, self._cancel)
         failed_before = memory.recall_failing(self._name) if self._settings.memory else ()
         if first := baseline.scout(self._wanted, failed_before):
             journal.phase("tracing")

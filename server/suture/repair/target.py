@@ -22,7 +22,7 @@ def target_program(request: Request) -> Program | None:
     if target.path is None or os.path.isdir(target.path):
         return None
     path = target.path
-    if path.suffix not in (".py", ".pyw") and os.path.exists(path):
+    if path.suffix not in (".py", ".pyw") and os.path.exists(path) and not _is_script(path):
         if target.line is None and target.name is not None:
             return None  # a doctest in a text file
         raise SutureError(f"{path} isn't a Python file. Name a function as path.py::function.")
@@ -92,6 +92,13 @@ def shown_path(path: Path, folder: Path, root: Path) -> str:
         if real.is_relative_to(os.path.realpath(base)):
             return real.relative_to(os.path.realpath(base)).as_posix()
     return (path.relative_to(folder) if path.is_relative_to(folder) else real).as_posix()
+
+
+def _is_script(path: Path) -> bool:
+    with contextlib.suppress(OSError), open(path if path.is_file() else os.devnull, "rb") as file:
+        first = file.readline(200)
+        return first.startswith(b"#!") and (b"python" in first or b"uv run" in first)
+    return False
 
 
 def _is_node_id(file: SourceFile, name: str) -> bool:
