@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import psutil
 import pytest
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.editors.programs import (
@@ -64,6 +65,7 @@ KEYS = {
     "F8": ["workbench.action.revertAndCloseActiveEditor"],
 }
 START_SECONDS = 300
+RETRY_SECONDS = 10
 EDITOR = ".editor-group-container.active .editor-instance"
 
 
@@ -212,6 +214,19 @@ class VSCode:
     def lens(self, text):
         lenses = self.page.locator(f"{EDITOR} .codelens-decoration > :visible")
         return lenses.filter(has_text=text).first
+
+    def click(self, lens, has_acted):
+        """VS Code drops a click on a lens that it is redrawing, so click until one acts."""
+        lens.wait_for()
+
+        def attempt():
+            with suppress(BrowserTimeout):
+                lens.click(timeout=RETRY_SECONDS * 1000)
+            with suppress(AssertionError):
+                return eventually(has_acted, seconds=RETRY_SECONDS)
+            return False
+
+        eventually(lambda: has_acted() or attempt())
 
     def previews(self, evidence):
         """The file's own lens has the evidence too, so wait for the preview's tab first."""

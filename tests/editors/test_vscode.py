@@ -47,7 +47,7 @@ def test_repair_from_the_menu_then_accept_and_undo(start):
     code.shows(FIX)
     expect(code.notification("Suture")).to_have_count(0)
 
-    code.lens("Accept").click()
+    code.click(code.lens("Accept"), code.preview.is_hidden)
     expect(code.tab).to_contain_text("stats.py")
     assert FAULT not in code.shows(FIX)
     expect(code.find(".squiggly-error")).to_have_count(0)
@@ -71,7 +71,7 @@ def test_progress_marks_and_hover_then_cancel(start, model):
         expect(hover).to_contain_text(text)
 
     code.press("Escape")
-    code.lens("Cancel").click()
+    code.click(code.lens("Cancel"), code.find(".squiggly-warning").is_hidden)
     expect(code.lens("Cancel")).to_be_hidden()
     expect(code.tab).not_to_contain_class("dirty")
 
@@ -89,7 +89,7 @@ def test_typing_above_moves_the_repair_and_is_not_interrupted(start, model):
     expect(code.lens("repair ready")).to_be_visible()
     expect(code.preview).to_be_hidden()
 
-    code.lens("Accept").click()
+    code.click(code.lens("Accept"), lambda: FIX in code.text())
     assert code.shows(FIX).startswith("# typed\n")
     code.press("Control+z")
     assert code.shows(FAULT).startswith("# typed\n")
@@ -113,20 +113,20 @@ def test_from_a_test_then_next_and_reject(start, model):
     code.code_action("Repair the code under this test")
     code.previews(EVIDENCE)
     code.shows(FIX)
-    code.find(".codelens-decoration a:has(.codicon-warning)").first.click()
-    expect(code.page.locator(".monaco-dialog-box")).to_contain_text(sample.OBJECTION)
+    dialog = code.page.locator(".monaco-dialog-box")
+    code.click(code.find(".codelens-decoration a:has(.codicon-warning)").first, dialog.is_visible)
+    expect(dialog).to_contain_text(sample.OBJECTION)
     code.press("Escape")
 
     model.fix, model.objection = OTHER_FIX, ""
-    code.lens("Next candidate").click()
+    code.click(code.lens("Next candidate"), lambda: FIX not in code.text())
     code.shows(OTHER_FIX)
 
     code.command("View: Move Editor into Right Group")
     expect(code.page.locator(".editor-group-container")).to_have_count(2)
     code.previews(EVIDENCE)
 
-    code.lens("Reject").click()
-    expect(code.preview).to_be_hidden()
+    code.click(code.lens("Reject"), code.preview.is_hidden)
     expect(code.lens("repair ready")).to_be_hidden()
     code.shows(FAULT)
     expect(code.find(".squiggly-error, .squiggly-warning")).to_have_count(0)
@@ -138,8 +138,8 @@ def test_a_failed_search_shows_its_tree_and_its_partial_attempt(start, model):
     model.may_answer.clear()
     code = start(strategy="reflexion")
     code.repair()
-    code.lens("Tree").click()
     rows = code.page.locator(".part.panel .monaco-list-row")
+    code.click(code.lens("Tree"), rows.first.is_visible)
     expect(rows.filter(has_text="Your code")).to_contain_text("1/3 pass")
     model.may_answer.set()
     expect(rows.filter(has_text=sample.REFLECTION).first).to_contain_text("Model's reflection")
@@ -157,8 +157,7 @@ def test_written_tests_are_reviewed_then_added(start):
     code = start(line=sample.IN_UNTESTED)
     code.command("Suture: Write Tests and Repair")
     expect(code.lens("A model wrote these tests")).to_be_visible()
-    code.lens("Add as").click()
-    expect(code.lens("A model wrote these tests")).to_be_hidden()
+    code.click(code.lens("Add as"), code.lens("A model wrote these tests").is_hidden)
     code.shows("def test_spread")
 
 
