@@ -1,8 +1,9 @@
-"""Showing the test that fails: where it failed, and what it uses from its own module."""
+"""Showing the test that fails: where it failed, and the fixtures and helpers that it uses."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from suture.evidence import Failure, Trace
 from suture.proposers import excerpts
@@ -35,7 +36,8 @@ def failing_test(repository: Repository, failure: Failure, trace: Trace) -> list
             lines[holder] = frame.line
     heading, sections = f"Test, in {repository.shown(place.path)}", []
     if place.path != trace.program.file.path:
-        for text in list(_support(test, found, list(lines)))[:MAX_SUPPORT]:
+        shared = _shared_fixtures(repository, place.path, test)
+        for text in [*_support(test, found, list(lines)), *shared][:MAX_SUPPORT]:
             sections += section(Rank.CALLS, heading, fenced(excerpts.only_rows(text, range(25))))
     for function, line in lines.items():
         views = (excerpts.around(function, line, *rows) for rows in _VIEWS)
@@ -55,3 +57,15 @@ def _support(test: Function, found: list[Function], shown: list[Function]) -> It
         is_shown = any(function.text in text for function in shown)
         if name in used and not is_shown and not is_import(text):
             yield text
+
+
+def _shared_fixtures(repository: Repository, path: Path, test: Function) -> Iterator[str]:
+    """Yield the test's fixtures from each conftest.py above it. The nearest definition wins."""
+    parameters = test.node.child_by_field_name("parameters")
+    wanted = excerpts.words(test.syntax.text(parameters)) if parameters else set()
+    wanted -= {function.short_name for function in repository.functions(path)}
+    for conftest in repository.conftests(path):
+        for function in repository.functions(conftest):
+            if function.name in wanted:
+                wanted.remove(function.name)
+                yield f"# In {repository.shown(conftest)}\n{excerpts.abridged(function)}"

@@ -67,6 +67,10 @@ class Repository:
         root = self._workbench.root
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
+    def conftests(self, test_file: Path) -> list[Path]:
+        folders = (f for f in test_file.parents if f.is_relative_to(self._workbench.root))
+        return [path for folder in folders if os.path.isfile(path := folder / "conftest.py")]
+
     def context(self, trace: Trace) -> list[Section]:
         """Return the code around the function, of which a prompt takes what it has room for."""
         sections = list(self._outlines)

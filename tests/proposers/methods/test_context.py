@@ -89,9 +89,10 @@ SHOP = {
             assert checkout(cart) == amount
 
 
-        def test_total(cart):
+        def test_total(cart, season):
             expect(cart, 1100)
         """,
+    "conftest.py": "import pytest\n\n@pytest.fixture\ndef season():\n    return 'winter'\n",
 }
 REPLY = """\
 from shop.money import Price
@@ -125,6 +126,7 @@ def repair(tmp_path_factory):
         "def expect(cart, amount):\n    assert checkout(cart) == amount",
         "Expected: 1100\nGot: -100",
         "return Cart([Price(100), Price(200)])",
+        "return 'winter'",
         "amount -= price.cents * rate\n# after: amount=300",
         "SHIPPING = 500",
         "self.prices = prices\n    def clear(self): ...",
