@@ -8,7 +8,7 @@ import tree_sitter_python
 from tree_sitter import Language, Node, Parser, Tree
 
 from suture.source.brackets import parse_with_lines_joined
-from suture.source.functions import Function, _describe
+from suture.source.functions import Function, describe_function
 from suture.source.syntax import Syntax
 from suture.source.text import with_unix_newlines
 
@@ -42,7 +42,7 @@ class Outline(Syntax):
             if definition.type == "class_definition":
                 name = definition.child_by_field_name("name")
                 prefix += f"{self.text(name) if name else ''}."
-            elif function := _describe(self, definition, prefix):
+            elif function := describe_function(self, definition, prefix):
                 found.append(function)
                 prefix = f"{function.name}."
         return [function for function in found if row + 1 in function.span.lines]

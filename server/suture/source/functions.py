@@ -84,7 +84,7 @@ def _functions_below(syntax: Syntax) -> Iterator[Function]:
     while pending:
         node, prefix = pending.pop()
         if node.type == "function_definition":
-            function = _describe(syntax, node, prefix)
+            function = describe_function(syntax, node, prefix)
             if function is None:
                 continue
             yield function
@@ -96,7 +96,7 @@ def _functions_below(syntax: Syntax) -> Iterator[Function]:
         pending.extend((child, prefix) for child in reversed(node.named_children))
 
 
-def _describe(syntax: Syntax, node: Node, prefix: str) -> Function | None:
+def describe_function(syntax: Syntax, node: Node, prefix: str) -> Function | None:
     parent = node.parent
     whole = parent if parent is not None and parent.type == "decorated_definition" else node
     decorators = {
