@@ -170,6 +170,13 @@ def test_a_workspace_with_one_suite_is_one_project(tmp_path):
     assert roots == [tmp_path, tmp_path / "libs/own", tmp_path / "examples/b"]
 
 
+@pytest.mark.parametrize(("more", "root"), [("", "."), ("testpaths = qa", "libs/a")])
+def test_a_workspace_may_list_its_members_as_import_paths(tmp_path, more, root):
+    config = f"[pytest]\npythonpath = libs/a libs/b\n{more}"
+    write_project(tmp_path, {"libs/a/setup.py": "", "libs/a/tests/x": "", "pytest.ini": config})
+    assert find_project(tmp_path / "libs/a", tmp_path, Settings()).root == tmp_path / root
+
+
 def test_code_that_is_linked_into_the_project_belongs_to_it(tmp_path):
     folder = write_project(tmp_path / "project", {"tests/test_calc.py": checks("lib.calc")})
     (folder / "lib").symlink_to(write_project(tmp_path / "shared", {"calc.py": BUGGY}))

@@ -15,6 +15,7 @@ _ENVIRONMENTS = (".venv", "venv")
 _MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git", ".hg", *_ENVIRONMENTS)
 _TEST_FOLDERS = ("tests", "test", "testing")
 _FILES_READ, _BYTES_READ = 20, 100_000
+_PATHS = rb"(?m)^%s\s*=\s*(\[[^\]]*|.*(\n[ \t].*)*)"  # a TOML list, or an INI value
 
 
 def find_root(start: Path, opened: Path) -> tuple[Path | None, str]:
@@ -92,12 +93,12 @@ def _configured_above(folder: Path, above: list[Path]) -> tuple[Path, str] | Non
         return None
     for parent in above:
         if name := configuration_in(parent):
-            paths = re.search(
-                rb"^testpaths\s*=\s*(\[[^\]]*|.*(\n[ \t].*)*)", _start_of(parent / name), re.M
-            )
+            text = _start_of(parent / name)
+            paths = re.search(_PATHS % b"testpaths", text)
+            paths = paths or re.search(_PATHS % b"pythonpath", text)  # then all is collected
             top = re.escape(os.fsencode(folder.relative_to(parent).parts[0]))
             if paths and re.search(rb"""(^|[\s"'])(\./)?%s\b""" % top, paths[1]):
-                return parent, f"its {name} lists these tests"
+                return parent, f"its {name} lists this folder"
             break
     return None
 
