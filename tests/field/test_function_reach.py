@@ -1,5 +1,6 @@
 """Tests that depend on the function in ways that its marks wouldn't show (T1, P10)."""
 
+from suture.repair import baseline
 from tests.field.sample_project import BUGGY, FIXED, checks, names, run, verified
 from tests.support import write_project
 
@@ -83,3 +84,38 @@ def test_a_module_without_bytecode_is_compiled_once(tmp_path):
     files = {"calc.py": BUGGY, "library.py": "", "conftest.py": conftest, "test_calc.py": checks()}
     verified(write_project(tmp_path / "project", files), allow=("write",))
     assert counter.read_text() == "."
+
+
+BUSY = "def double(x):\n    for _ in range(abs(x)):\n        pass\n    return x + 2\n"
+# It stands for a test with a deadline, and fails wherever there are marks.
+DEADLINE = """
+from calc import double
+def test_busy():
+    assert double(60_000) > 0 and "__suture__" not in double.__code__.co_names
+"""
+
+
+def test_a_busy_test_that_only_the_marks_fail_is_passing(tmp_path):
+    write_project(tmp_path, {"calc.py": BUSY, "test_calc.py": DEADLINE})
+    report = run(tmp_path)
+    assert (report.status, report.verdicts) == ("passing", ())
+
+
+def test_such_a_test_is_never_fixed_and_can_still_be_broken(tmp_path):
+    write_project(tmp_path, {"calc.py": BUSY, "test_busy.py": DEADLINE, "test_calc.py": checks()})
+    tests = verified(tmp_path)
+    assert (names(tests.fixed), tests.still_passing) == (["test_three"], 2)
+    assert run(tmp_path, patch="def double(x):\n    return 2 * x * (x < 9)\n").patch is None
+
+
+def test_a_test_that_outlasts_the_scout_is_no_hang(tmp_path, monkeypatch):
+    monkeypatch.setattr(baseline, "_HASTY_STEPS", 110_000)
+    busy = "from calc import double\ndef test_busy(): double(60_000)\n"
+    write_project(tmp_path, {"calc.py": BUSY, "test_calc.py": busy + checks(), "test_a.py": busy})
+    assert names(verified(tmp_path).fixed) == ["test_three"]
+
+
+def test_a_reaching_test_with_another_cause_is_pointed_out(tmp_path):
+    tests = checks() + "def test_other():\n    double(1)\n    import gone\n"
+    report = run(write_project(tmp_path, {"calc.py": BUGGY, "test_calc.py": tests}))
+    assert "fails only test_calc.py::test_other" in report.message

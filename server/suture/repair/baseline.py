@@ -13,6 +13,7 @@ from suture.errors import SutureError
 from suture.evidence import Failure
 from suture.repair.blame import estimate
 from suture.repair.suite import Suite
+from suture.repair.unmarked import Unmarked
 from suture.runner.jobs import Job, Result
 from suture.runner.rig import Rig
 from suture.source.functions import Function
@@ -21,8 +22,8 @@ from suture.source.functions import Function
 _SCOUT_SHARE, _SURVEY_SHARE, _NEARBY_SHARE = 0.7, 0.06, 0.15
 # What the survey may take to see one failure in its usual place, where nothing else confirms it.
 _CONFIRMING_SHARE = 0.25
-# Once one test has hung in the function, others that run this long aren't waited for.
-_STEPS_AFTER_HANG = 3_000_000
+# A test that runs this long isn't waited for by the first marks, nor once another has hung.
+_HASTY_STEPS = 3_000_000
 _RERUNS_ALONE = 20
 # A survey that takes longer than this is worth remembering.
 _SLOW_SURVEY_SECONDS = 2.0
@@ -42,6 +43,8 @@ class Baseline:
     ) -> None:
         self._rig, self._suite, self._key, self._cancel = rig, suite, key, cancel
         self._function = function
+        self._unmarked = Unmarked(rig, suite, cancel)
+        self._order: list[str] = []  # likeliest first
         self._in_natural_order: set[str] = set()
         self._seen_by_user: set[str] = set()  # failing in their own runs
         self.scouted: list[Result] = []
@@ -59,11 +62,12 @@ class Baseline:
         collection = self._suite.collection
         hinted = {*failed_before, *collection.last_failed}
         self._seen_by_user = {*wanted, *collection.last_failed}
-        order = sorted(
+        self._order = sorted(
             collection.tests,
             key=lambda t: (t not in wanted, t not in hinted, -collection.likelihoods.get(t, 9)),
         )
-        self.scouted = self._run(order, self._cancel.remaining * _SCOUT_SHARE, stops=True)
+        seconds = self._cancel.remaining * _SCOUT_SHARE
+        self.scouted = self._run(self._order, seconds, stops=True, is_hasty=True)
         for result, natural in zip(self.scouted, collection.tests, strict=False):
             if result.test != natural:
                 break
@@ -73,6 +77,7 @@ class Baseline:
     def survey(self) -> None:
         """Run the suite in pytest's own order, which is the one that the user's terminal shows."""
         suite = self._suite
+        self._doubt_scout()
         if len(self._in_natural_order) < len(suite.collection.tests) and not self._reuse_survey():
             began = self._cancel.remaining
             if suite.failing and (left := self._run_in_order(_SURVEY_SHARE)):
@@ -91,6 +96,17 @@ class Baseline:
         if not suite.failing and suite.collection.import_steps:
             self._credit_import()
 
+    def _doubt_scout(self) -> None:
+        """Forget a failure that only the marks or the scout's haste caused, and scout on."""
+        if self.scouted and self._unmarked.ending(self.scouted[-1]) is not None:
+            test = self.scouted.pop().test
+            del self._suite.baseline[test]
+            self._suite.scored.remove(test)
+            self._in_natural_order.discard(test)
+            if self._order != list(self._suite.collection.tests):  # or the survey does the same
+                left = self._order[len(self.scouted) :]
+                self._run(left, self._cancel.remaining * _SCOUT_SHARE, stops=True)
+
     def _run_in_order(self, share: float, tests: Sequence[str] = ()) -> list[str]:
         """Run the suite from its start. Return the tests that there was no time for."""
         stuck = self._suite.stuck
@@ -108,11 +124,13 @@ class Baseline:
             if estimate(suite, tests) < self._cancel.remaining * _CONFIRMING_SHARE:
                 self._run_in_order(_CONFIRMING_SHARE * 1.5, tests)
 
-    def _run(self, tests: Sequence[str], seconds: float, stops: bool = False) -> list[Result]:
+    def _run(
+        self, tests: Sequence[str], seconds: float, stops: bool = False, is_hasty: bool = False
+    ) -> list[Result]:
         suite, cancel = self._suite, self._cancel
         plans = suite.for_original(tests)
-        if any(suite.baseline[test].timed_out for test in suite.failing):
-            plans = tuple(replace(p, steps=p.steps or _STEPS_AFTER_HANG) for p in plans)
+        if is_hasty or any(suite.baseline[test].timed_out for test in suite.failing):
+            plans = tuple(replace(p, steps=p.steps or _HASTY_STEPS) for p in plans)
         job = Job(plans, "cover", "reaching" if stops else "never", guarded=False, slice=seconds)
         if suite.failing:  # then one test that won't end must not take the search's time
             grace = min(suite.test_timeout + 1, 0.3 * (cancel.remaining - seconds))
@@ -135,8 +153,8 @@ class Baseline:
                 continue  # the second wait was shorter
             if known is not None and known.reached and not result.reached:  # a cache answered
                 result = replace(result, reached=True, blocks=known.blocks, steps=known.steps)
-            suite.baseline[result.test] = result
-        suite.add_scored(result.test for result in run.results if result.reached)
+            suite.baseline[result.test] = result if is_hasty else self._unmarked.correct(result)
+        suite.add_scored(r.test for r in run.results if r.reached and r.test not in suite.slowed)
         return run.results
 
     def _nearby(self, left: list[str]) -> list[str]:

@@ -172,7 +172,9 @@ class Blame:
         return _RERUNS if seconds < self._suite.collection.seconds + _RERUN_SECONDS else 2
 
     def _original(self, tests: Iterable[str]) -> list[Result]:
-        job = Job(self._suite.for_original(tests), "cover", guarded=False, reseeds=True)
+        plans = self._suite.for_original(tests)
+        is_slowed = any(planned.test in self._suite.slowed for planned in plans)
+        job = Job(plans, "plain" if is_slowed else "cover", guarded=False, reseeds=True)
         return self._rig.run(job, None, self._cancel).results
 
     def _fresh(self, tests: Sequence[str], version: Candidate | None) -> dict[str, Result]:

@@ -41,7 +41,9 @@ def nothing_to_repair(
     )
     if suite.flaky:
         return "flaky", only_flaky(suite, program)
-    passing = [test for test in suite.scored if suite.baseline[test].outcome == "passed"]
+    passing = [
+        test for test in {*suite.scored, *suite.slowed} if suite.baseline[test].outcome == "passed"
+    ]
     if passing:
         if any(result.outcome == "failed" for result in suite.baseline.values()):
             _refuse_copy(lab, baseline, program)

@@ -69,6 +69,11 @@ class Reports:
             sentences.append(self._why_the_model_stopped())
         attempts = [node for node in best_attempts(tree) if node.score.failures]
         partial = self._partial(attempts[0], bench.suite) if attempts else None
+        if partial and partial.tests.fixed:
+            sentences.append(
+                f"The best attempt fails only {some(partial.tests.still_failing)}. If that has "
+                f"another cause, start from a test that it fixes, such as {partial.tests.fixed[0]}."
+            )
         return replace(self.plain("not-repaired", " ".join(sentences)), partial=partial)
 
     def out_of_time(self) -> Report:

@@ -26,6 +26,8 @@ class Suite:
     context: set[str] = field(default_factory=set)
     order_dependent: set[str] = field(default_factory=set)  # they end otherwise without it
     flaky: set[str] = field(default_factory=set)
+    # Tests that pass only without marks, which are left to verification.
+    slowed: set[str] = field(default_factory=set)
     # Failing tests that reach the function, which the patch need not fix.
     excused: set[str] = field(default_factory=set)
     lead: str = ""  # the failing test that marks and prompts start from
@@ -76,7 +78,7 @@ class Suite:
         return tuple(
             Planned(test, min(HANG_SECONDS, self.test_timeout), HANG_STEPS, accepted)
             if test in self.baseline and self.baseline[test].timed_out
-            else Planned(test, self.test_timeout, None, accepted)
+            else Planned(test, max(self.test_timeout, 2 * self.seconds([test])), None, accepted)
             for test in tests
         )
 
