@@ -12,6 +12,7 @@ from pathlib import Path
 
 from suture.errors import SutureError
 from suture.repair.events import Report, WrittenTests
+from suture.repair.saving import save_tests
 from suture.source.text import SourceFile
 
 
@@ -26,14 +27,7 @@ def apply_report(report: Report) -> Iterator[Path]:
 
 
 def add_tests(tests: WrittenTests) -> None:
-    try:
-        tests.path.parent.mkdir(parents=True, exist_ok=True)
-        with open(tests.path, "xb") as file:
-            file.write(tests.text.encode(errors="backslashreplace"))
-    except OSError as error:
-        raise SutureError(
-            f"Can't create {tests.path}: {error.strerror}. Save the tests under another name."
-        ) from None
+    save_tests(tests, "Save the tests under another name.")
 
 
 def replace_text(file: SourceFile, text: str) -> None:

@@ -13,6 +13,7 @@ from suture.lsp.jobs import Jobs
 from suture.lsp.repairs import Repair, Repairs
 from suture.lsp.workspace import Workspace
 from suture.repair.events import WrittenTests
+from suture.repair.saving import save_tests
 
 _MAX_VERIFICATIONS = 3
 _EDIT_SECONDS = 120.0  # some editors ask the user first
@@ -77,14 +78,7 @@ class Acceptance:
             edit = new_file_edit(self._workspace.uri_for(tests.path), tests.text)
             await self._send("Add written tests", edit)
             return
-        try:
-            tests.path.parent.mkdir(parents=True, exist_ok=True)
-            with open(tests.path, "xb") as file:
-                file.write(tests.text.encode(errors="backslashreplace"))
-        except OSError as error:
-            raise SutureError(
-                f"Can't create {tests.path}: {error.strerror}. Check the folder's permissions."
-            ) from None
+        save_tests(tests, "Check the folder's permissions.")
         self._client.tell(f"Added the tests as {tests.path}.")
 
     async def _send_patch(self, repair: Repair, edit: types.WorkspaceEdit) -> None:
