@@ -19,21 +19,17 @@ class LenientProtocol(LanguageServerProtocol):
         if data.get("error", True) is None:
             del data["error"]
         try:
-            return self._structure(data)
+            return super().structure_message(data)
         except JsonRpcException:
             if "method" not in data:
                 raise
         try:
-            return self._structure(data | {"params": self._mended(data)})
+            return super().structure_message(data | {"params": self._mended(data)})
         except (JsonRpcException, AttributeError, LookupError, TypeError):
             error = JsonRpcInvalidParams(f"The parameters of {data['method']} aren't LSP 3.17's.")
         if "id" in data:
             self._send_response(data["id"], None, error.to_response_error())
         raise error
-
-    @property
-    def _structure(self) -> Callable[[Json], Any]:
-        return super().structure_message
 
     def _mended(self, message: Json) -> Json | None:
         """Leave out what can't be read and isn't needed, such as a newer version's constants."""
